@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(ae-reference VERSION 1.0.0 LANGUAGES C CXX
+        DESCRIPTION "The executable specification of Redis's AE event loop")
+
+# Embedded in another project, the default is the loop and the simulator alone, which need nothing
+# but the standard library.
+option(AE_BUILD_TOOLS "Build the judges, the server and their libraries" ${PROJECT_IS_TOP_LEVEL})
+option(AE_BUILD_TESTS "Build the tests" ${AE_BUILD_TOOLS})
+
+include(cmake/options.cmake)
+
+add_subdirectory(ae)
+add_subdirectory(sim_poller)
+
+if(AE_BUILD_TOOLS)
+  find_package(absl REQUIRED)
+  find_package(fmt REQUIRED)
+  add_subdirectory(properties)
+  add_subdirectory(conformance)
+endif()
+
+if(AE_BUILD_TESTS)
+  enable_testing()
+  include(cmake/testing.cmake)
+  add_subdirectory(properties/suite)
+  add_subdirectory(tests)
+endif()

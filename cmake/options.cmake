@@ -1,0 +1,25 @@
+# How this project's own targets are compiled. None of it reaches a project that embeds us.
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+# g++'s plain -Wshadow also objects to scoped enumerators, which can shadow nothing.
+add_compile_options(-Wall -Wextra -Wpedantic -Wconversion
+                    $<IF:$<CXX_COMPILER_ID:GNU>,-Wshadow=local,-Wshadow>)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release)
+  endif()
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endif()
+
+# Code that is loaded into other people's programs cannot bring a sanitizer's runtime with it, so
+# such targets set the property AE_UNINSTRUMENTED.
+set(AE_INSTRUMENT "" CACHE STRING "Sanitizer or coverage flags, as a list")
+set(instrumented "$<NOT:$<BOOL:$<TARGET_PROPERTY:AE_UNINSTRUMENTED>>>")
+add_compile_options("$<${instrumented}:${AE_INSTRUMENT}>")
+add_link_options("$<${instrumented}:${AE_INSTRUMENT}>")

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "sim_poller/kernel.hpp"
+
+namespace ae::conformance {
+
+// Makes this process's epoll, select, poll and clock calls land on `kernel`; or, given null, on the
+// real one again.
+void divert_libc_calls_to(sim::Kernel* kernel);
+
+}  // namespace ae::conformance

@@ -1,0 +1,79 @@
+#include "conformance/judge_options.hpp"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <fstream>
+
+#include "properties/text_file.hpp"
+
+namespace ae::conformance {
+
+JudgeOptions::JudgeOptions(CLI::App& command, std::vector<std::string> valid_ids)
+    : valid_ids_(std::move(valid_ids)) {
+  command.add_option("--seed", seed, "Chooses the cases; the same seed gives the same run")
+      ->check(CLI::NonNegativeNumber.description(""))
+      ->capture_default_str();
+  command.add_option("--clause", clauses, "Aim at this clause and report it alone; may be repeated")
+      ->transform(CLI::IsMember(valid_ids_, CLI::ignore_case).description(""))
+      ->allow_extra_args(false)
+      ->type_name("ID");
+  command.add_flag("--strict", strict_, "A broken SHOULD fails the run too");
+  command.add_option("--known", known_file_, "Ids of known failures, which do not fail the run")
+      ->type_name("FILE");
+  command.add_option("--json", json_file_, "Also write the report as JSON")->type_name("FILE");
+  command.add_option("--junit", junit_file_, "Also write it as JUnit XML")->type_name("FILE");
+  command
+      .add_option_function<std::pair<std::int64_t, std::int64_t>>(
+          "--shard",
+          [this](const auto& given) {
+            if (given.first < 1 || given.first > given.second) {
+              throw CLI::ValidationError("--shard", "expected I/N, with I from 1 to N");
+            }
+            shard = static_cast<std::uint64_t>(given.first - 1);
+            shards = static_cast<std::uint64_t>(given.second);
+          },
+          "Run only part I, from 1, of N equal parts of the cases")
+      ->delimiter('/')
+      ->type_name("I/N");
+}
+
+void JudgeOptions::prepare() {
+  for (const auto& output : {json_file_, junit_file_}) {
+    // Opened for appending, so that an earlier report survives a run that cannot be made.
+    if (!output.empty() && !std::ofstream{output, std::ios::app}) {
+      throw std::system_error(errno, std::generic_category(), "cannot write " + output.string());
+    }
+  }
+  if (known_file_.empty()) return;
+  try {
+    known_ = parse_known_failures(properties::read_text_file(known_file_), valid_ids_);
+  } catch (const properties::FormatError& mistake) {
+    throw properties::FormatError(fmt::format("{}: {}", known_file_.string(), mistake.what()));
+  }
+}
+
+ExitStatus JudgeOptions::deliver(Report report) const {
+  report.seed = seed;
+  report.strict = strict_;
+  report.shard = fmt::format("{}/{}", shard + 1, shards);
+  std::erase_if(report.rows, [&](const Row& row) {
+    return !clauses.empty() && std::ranges::count(clauses, row.id) == 0;
+  });
+  for (Row& row : report.rows) row.known = std::ranges::count(known_, row.id) > 0;
+
+  fmt::print("{}", as_text(report));
+  if (!json_file_.empty()) write_file(json_file_, as_json(report));
+  if (!junit_file_.empty()) write_file(junit_file_, as_junit(report));
+  return exit_status(report);
+}
+
+void write_file(const std::filesystem::path& path, std::string_view contents) {
+  std::ofstream file{path, std::ios::binary};
+  if (!(file << contents << std::flush)) {
+    throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
+  }
+}
+
+}  // namespace ae::conformance

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "conformance/report.hpp"
+
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}
+
+namespace ae::conformance {
+
+// The options that every judge takes, and what they do to its report.
+class JudgeOptions {
+ public:
+  JudgeOptions(CLI::App& command, std::vector<std::string> valid_ids);
+  JudgeOptions(const JudgeOptions&) = delete;
+  JudgeOptions& operator=(const JudgeOptions&) = delete;
+  ~JudgeOptions() = default;
+
+  // Before the run, so that a mistake in a list or a path costs no time. Throws.
+  void prepare();
+
+  // Prints and saves the report.
+  [[nodiscard]] ExitStatus deliver(Report report) const;
+
+  std::uint64_t seed = 1;
+  std::vector<std::string> clauses;  // all, if empty
+  std::uint64_t shard = 0;           // from 0
+  std::uint64_t shards = 1;
+
+ private:
+  std::vector<std::string> valid_ids_;
+  std::vector<std::string> known_;
+  bool strict_ = false;
+  std::filesystem::path known_file_;
+  std::filesystem::path json_file_;
+  std::filesystem::path junit_file_;
+};
+
+void write_file(const std::filesystem::path& path, std::string_view contents);
+
+}  // namespace ae::conformance

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "properties/checker/checker.hpp"
+#include "properties/subject.hpp"
+
+namespace ae::properties {
+
+struct Failure {
+  Violation violation;
+  Scenario scenario;          // shrunk
+  std::uint64_t found_after;  // how many scenarios it took
+};
+
+struct Findings {
+  Reach reach;
+  std::map<Clause, Failure> failures;
+  std::uint64_t scenarios = 0;
+  std::uint64_t steps = 0;
+};
+
+struct Plan {
+  std::uint64_t seed = 1;
+  std::uint64_t scenarios = 50'000;
+  std::vector<Clause> aims{};  // every clause, if empty
+
+  // Of every `shards` scenarios of the whole run, this one takes the one numbered `shard`, from 0.
+  std::uint64_t shard = 0;
+  std::uint64_t shards = 1;
+
+  std::function<void(const Findings&)> on_progress{};
+};
+
+// Judges a subject on scenarios one by one. It shrinks each new failure, and from then on looks
+// past that defect, so that one does not hide another.
+class Campaign {
+ public:
+  Campaign(Subject& subject, const Dialect& dialect) : subject_(subject), dialect_(dialect) {}
+
+  void judge(const Scenario& scenario);
+
+  // Generates scenarios, aimed at each clause in turn.
+  void run(const Plan& plan);
+
+  [[nodiscard]] const Findings& findings() const { return findings_; }
+
+ private:
+  Trace trace_of(const Scenario& scenario);
+  std::optional<Violation> violation_when_fresh(const Scenario& scenario);
+  void investigate(const Scenario& scenario);
+
+  Subject& subject_;
+  Dialect dialect_;
+  Findings findings_;
+  ClauseSet broken_;
+  int patience_ = 200;  // for scenarios that end only at a time limit
+};
+
+}  // namespace ae::properties

@@ -1,0 +1,122 @@
+#pragma once
+
+#include "properties/checker/unit.hpp"
+
+namespace ae::properties::checker {
+
+// "Dispatch": DISP, with FILE-4 and POLLER-2.
+class Dispatch : public Unit {
+ public:
+  using Unit::Unit;
+
+  void on(const FileCalled& call) {
+    const Entry* entry = model.iteration().entry(call.fd);
+    if (!judge.expect("DISP-2", entry != nullptr,
+                      "handler {} ran for descriptor {}, which was not ready", call.handler,
+                      call.fd)) {
+      return;
+    }
+    const int direction = model.direction_of(call, *entry);
+    if (direction == 0) return explain_stray(call, *entry);
+
+    judge.reached("FILE-4");
+    judge.expect("DISP-2", any(entry->allowed, direction),
+                 "handler {} ran to {} descriptor {}, which the poll did not report", call.handler,
+                 MaskText{direction}, call.fd);
+    if (entry->emptied) {
+      judge.expect("DISP-10", false,
+                   "handler {} ran for descriptor {} on readiness from before it was registered",
+                   call.handler, call.fd);
+    }
+    expect_mask(call, *entry);
+    if (entry->served != 0) expect_second_call(call, *entry, direction);
+    count_reach(*entry, direction);
+  }
+
+  // The cases in which the right behaviour is that no call follows.
+  void on(const Unwatch& call) {
+    if (model.iterations.empty()) return;
+    const Entry* entry = model.iteration().entry(call.fd);
+    if (entry != nullptr && any(entry->owed, call.mask)) judge.reached("DISP-6");
+  }
+
+  void on(const Done<Watch>& done) {
+    if (!model.is_in_a_batch()) return;
+    const Entry* entry = model.iteration().entry(done.call.fd);
+    if (entry != nullptr && entry->emptied && any(entry->ready & ~entry->served, done.call.mask)) {
+      judge.reached("DISP-10");
+    }
+  }
+
+  void on(const Finished<FileCalled>& finished) {
+    const Entry* entry = model.iteration().entry(finished.callback.fd);
+    const Slot& slot = model.slot(finished.callback.fd);
+    if (entry != nullptr && entry->owed != 0 && slot.reader == slot.writer) judge.reached("DISP-5");
+  }
+
+  void on(const IterationEnded& /*ended*/) {
+    const Iteration& iteration = model.iteration();
+    if (!iteration.has(file_events)) return;
+    if (iteration.batch.size() > 1) judge.reached("DISP-11");
+    for (const Entry& entry : iteration.batch) {
+      for (const int direction : {readable, writable}) {
+        if (!any(entry.owed, direction)) continue;
+        judge.expect(clause_that_owes(entry, direction), false,
+                     "descriptor {} {}, but its {} handler did not run", entry.fd,
+                     any(entry.ready, direction) ? "was ready" : "had hung up or failed",
+                     MaskText{direction});
+      }
+    }
+  }
+
+ private:
+  static Clause clause_that_owes(const Entry& entry, int direction) {
+    if (any(entry.repeated, direction)) return "POLLER-2";
+    if (any(entry.ready, direction)) return "DISP-1";
+    return direction == readable ? Clause{"DISP-8"} : "DISP-9";
+  }
+
+  void count_reach(const Entry& entry, int direction) {
+    if (any(entry.owed, direction)) judge.reached(clause_that_owes(entry, direction));
+  }
+
+  void explain_stray(const FileCalled& call, const Entry& entry) {
+    const Slot& slot = model.slot(call.fd);
+    const int its_own =
+        only_if(slot.reader == call.handler, readable) | only_if(slot.writer == call.handler, writable);
+    if (any(its_own & entry.deleted & ~slot.mask, call.mask)) {
+      judge.expect("DISP-6", false, "handler {} ran for descriptor {} after it was deleted",
+                   call.handler, call.fd);
+    } else if (any(its_own, slot.mask)) {
+      judge.expect("DISP-2", false, "handler {} ran for descriptor {} once too often, with {}",
+                   call.handler, call.fd, MaskText{call.mask});
+    } else {
+      judge.expect("FILE-4", false, "handler {} ran for descriptor {}, which has another",
+                   call.handler, call.fd);
+    }
+  }
+
+  void expect_mask(const FileCalled& call, const Entry& entry) {
+    const bool whole = (entry.ready & ~call.mask) == 0 && (call.mask & ~entry.allowed) == 0;
+    judge.expect("DISP-7", whole && (entry.served == 0 || call.mask == entry.given),
+                 "descriptor {} was ready for {}, but handler {} was given {}", call.fd,
+                 MaskText{entry.allowed}, call.handler, MaskText{call.mask});
+  }
+
+  void expect_second_call(const FileCalled& call, const Entry& entry, int direction) {
+    const Slot& slot = model.slot(call.fd);
+    if (slot.reader == slot.writer) {
+      judge.expect("DISP-5", false,
+                   "handler {} serves both directions of descriptor {}, and got a second call",
+                   call.handler, call.fd);
+    } else if (entry.inverted) {
+      judge.expect("DISP-4", direction == readable,
+                   "with AE_BARRIER, descriptor {} was read before it was written", call.fd);
+    } else {
+      judge.expect("DISP-3", direction == writable,
+                   "without AE_BARRIER, descriptor {} was written before it was read", call.fd);
+    }
+  }
+};
+
+}  // namespace ae::properties::checker

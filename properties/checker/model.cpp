@@ -1,0 +1,283 @@
+#include "properties/checker/model.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+namespace ae::properties::checker {
+namespace {
+
+// Beyond the reach of any scenario, and far from overflow.
+constexpr Micros far = std::chrono::years{50'000};
+
+template <class Batch>
+auto* find_entry(Batch& batch, int fd) {
+  const auto found = std::ranges::lower_bound(batch, fd, {}, &Entry::fd);
+  return found != batch.end() && found->fd == fd ? &*found : nullptr;
+}
+
+}  // namespace
+
+// ---- Questions ----------------------------------------------------------------------------------
+
+Entry entry_for(int fd, const Slot& slot) {
+  const Readiness& truth = slot.truth;
+  const bool troubled = truth.hang_up || truth.error;
+  Entry entry{.fd = fd};
+  entry.ready = slot.mask & (only_if(truth.in, readable) | only_if(truth.out, writable));
+  entry.allowed = entry.ready | only_if(troubled, directions);
+  entry.owed =
+      entry.ready | (slot.mask & (only_if(troubled, readable) | only_if(truth.error, writable)));
+  entry.certain = entry.owed != 0;
+  entry.repeated = entry.ready & slot.reported;
+  return entry;
+}
+
+const Entry* Iteration::entry(int fd) const { return find_entry(batch, fd); }
+Entry* Iteration::entry(int fd) { return find_entry(batch, fd); }
+
+const Slot& Model::slot(int fd) const {
+  static constexpr Slot empty{};
+  const auto found = slots.find(fd);
+  return found == slots.end() ? empty : found->second;
+}
+
+int Model::highest_registered() const {
+  for (const auto& [fd, slot] : slots | std::views::reverse) {
+    if (slot.mask != 0) return fd;
+  }
+  return -1;
+}
+
+const Timer* Model::timer_labelled(int label) const {
+  const auto found = std::ranges::find(timers, label, &Timer::label);
+  return found == timers.end() ? nullptr : &*found;
+}
+
+const Timer* Model::timer_with_id(std::int64_t id) const {
+  const auto found = std::ranges::find(timers, id, &Timer::id);
+  return found == timers.end() ? nullptr : &*found;
+}
+
+bool Model::is_in_a_batch() const { return std::ranges::any_of(iterations, &Iteration::is_in_batch); }
+
+// So recently that a loop which deletes lazily may still hold it.
+bool Model::was_ended_recently(const Timer& timer) const {
+  return timer.ended && (*timer.ended > latest_pass || timer.running > 0);
+}
+
+int Model::direction_of(const FileCalled& call, const Entry& entry) const {
+  const Slot& current = slot(call.fd);
+  const bool inverted = entry.served == 0 ? any(current.mask, barrier) : entry.inverted;
+  const int open = current.mask & call.mask & ~entry.served;
+  for (const int direction : {inverted ? writable : readable, inverted ? readable : writable}) {
+    if (any(open, direction) && current.handler(direction) == call.handler) return direction;
+  }
+  return 0;
+}
+
+// ---- Time ---------------------------------------------------------------------------------------
+
+void Model::advance_to(Micros time) {
+  ++tick;
+  monotonic = time;
+  now = dialect.wall_clock ? monotonic + wall_offset_ : monotonic;
+  lowest_since_poll_ = std::min(lowest_since_poll_, now);
+  highest_since_poll_ = std::max(highest_since_poll_, now);
+}
+
+void Model::apply(const WallClockSet& set) {
+  const bool backward = dialect.wall_clock && set.offset < wall_offset_;
+  wall_offset_ = set.offset;
+  advance_to(monotonic);
+  if (backward) latest_backward_step = tick;
+  for (Timer& timer : timers) {
+    timer.saw_wall_step = true;
+    if (backward) timer.earliest = timer.exact = -far;
+  }
+}
+
+void Model::arm(Timer& timer, Millis delay, Timer::ArmedBy by) {
+  const bool cached = by == Timer::ArmedBy::rescheduling;
+  const Micros from = cached ? lowest_since_poll_ : now;
+  const Micros length = std::clamp(delay, Millis::zero(), duration_cast<Millis>(far));
+  const bool may_be_reset = latest_backward_step > latest_pass;
+  timer.exact = may_be_reset ? -far : from + length;
+  timer.earliest = timer.exact - from % dialect.resolution;
+  timer.latest = (cached ? highest_since_poll_ : now) + length;
+  timer.highest_reading = from;
+  timer.armed_by = by;
+  timer.armed = tick;
+  timer.saw_wall_step = false;
+}
+
+// ---- Calls --------------------------------------------------------------------------------------
+
+void Model::apply(const Done<Create>& done) {
+  size = done.call.size;
+  latest_pass_reading = lowest_since_poll_ = highest_since_poll_ = now;
+}
+
+void Model::apply(const Destroy& /*call*/) { destroying = true; }
+void Model::apply(const Main& /*call*/) { stop_requested = false; }
+void Model::apply(const Stop& /*call*/) { stop_requested = true; }
+void Model::apply(const SetDontWait& call) { dont_wait = call.on; }
+
+void Model::apply(const SetHook& call) {
+  (call.which == Sleep::before ? has_before_sleep : has_after_sleep) = call.on;
+}
+
+void Model::apply(const Done<Resize>& done) {
+  if (done.value == ae_ok) size = done.call.size;
+}
+
+void Model::apply(const Done<Watch>& done) {
+  const Watch& call = done.call;
+  if (done.value != ae_ok || call.fd < 0) return;
+  Slot& changed = slots[call.fd];
+  if (!any(changed.mask | call.mask, directions)) return;
+  changed.mask |= call.mask;
+  changed.data = call.data;
+  if (any(call.mask, readable)) changed.reader = call.handler;
+  if (any(call.mask, writable)) changed.writer = call.handler;
+}
+
+void Model::apply(const Unwatch& call) {
+  if (slot(call.fd).mask == 0) return;
+  Slot& changed = slots[call.fd];
+  const int deleted = changed.mask & call.mask & directions;
+  changed.mask &= ~(call.mask | only_if(any(call.mask, writable), barrier));
+  if (!any(changed.mask, directions)) changed.mask = changed.data = 0;
+  changed.reported &= ~deleted;
+  for (Iteration& open : iterations) {
+    if (Entry* entry = open.entry(call.fd)) {
+      entry->deleted |= deleted;
+      entry->owed &= ~deleted;
+      entry->emptied |= changed.mask == 0;
+    }
+  }
+}
+
+void Model::apply(const Done<AddTimer>& done) {
+  if (done.value < 0) return;
+  timers.push_back({.label = done.call.label,
+                    .id = done.value,
+                    .has_finalizer = done.call.has_finalizer,
+                    .created = tick});
+  arm(timers.back(), done.call.delay, Timer::ArmedBy::creation);
+}
+
+void Model::apply(const Cancel& call) {
+  Timer* timer = find(timer_with_id(call.id));
+  if (timer != nullptr && !timer->ended) timer->ended = tick;
+}
+
+void Model::apply(const Done<Reschedule>& done) {
+  Timer* timer = find(timer_with_id(done.call.id));
+  if (timer != nullptr && done.value == ae_ok) {
+    arm(*timer, done.call.delay, Timer::ArmedBy::rescheduling);
+  }
+}
+
+// ---- An iteration -------------------------------------------------------------------------------
+
+void Model::enter(Phase phase) {
+  iterations.back().phase = std::max(iterations.back().phase, phase);
+}
+
+void Model::apply(const IterationBegan& began) {
+  Iteration next{.flags = began.flags, .in_main = began.in_main};
+  next.must_poll = next.has(all_events) &&
+                   (highest_registered() >= 0 ||
+                    (next.has(time_events) && !next.has(properties::dont_wait)));
+  next.owes_before_sleep = next.must_poll && next.has(call_before_sleep) && has_before_sleep;
+  iterations.push_back(std::move(next));
+}
+
+void Model::apply(const HookCalled& call) {
+  Iteration& current = iterations.back();
+  (call.which == Sleep::before ? current.owes_before_sleep : current.owes_after_sleep) = false;
+  enter(call.which == Sleep::before ? Phase::before_sleep : Phase::after_sleep);
+}
+
+void Model::apply(const IterationPolls& /*poll*/) { enter(Phase::poll); }
+void Model::apply(const Readiness& truth) { slots[truth.fd].truth = truth; }
+
+void Model::apply(const IterationWoke& woke) {
+  Iteration& current = iterations.back();
+  current.woke = woke.how;
+  current.owes_after_sleep = current.has(call_after_sleep) && has_after_sleep;
+  current.batch.clear();
+  lowest_since_poll_ = highest_since_poll_ = now;
+  if (woke.how == PollEnd::failed) return;
+  for (auto& [fd, watched] : slots) {
+    if (watched.mask == 0) continue;
+    ++current.occupied_slots;
+    Entry entry = entry_for(fd, watched);
+    watched.reported = entry.ready;
+    if (woke.how == PollEnd::batch_full) entry.owed = 0;
+    if (entry.allowed != 0) current.batch.push_back(entry);
+  }
+}
+
+void Model::apply(const FileCalled& call) {
+  enter(Phase::files);
+  for (Iteration& outer : iterations | std::views::take(iterations.size() - 1)) {
+    if (Entry* entry = outer.entry(call.fd)) {
+      entry->served_by_nested = true;
+      entry->owed = 0;
+    }
+  }
+  Entry* entry = iterations.back().entry(call.fd);
+  if (entry == nullptr) return;
+  const int direction = direction_of(call, *entry);
+  if (entry->served == 0) {
+    entry->inverted = any(slot(call.fd).mask, barrier);
+    entry->given = call.mask;
+  }
+  entry->served |= direction;
+  entry->owed &= ~direction;
+}
+
+void Model::apply(const Finished<FileCalled>& finished) {
+  const Slot& served = slot(finished.callback.fd);
+  Entry* entry = iterations.back().entry(finished.callback.fd);
+  if (entry != nullptr && served.reader == served.writer) entry->owed = 0;
+}
+
+void Model::apply(const PassBegan& /*pass*/) {
+  iterations.back().pass = latest_pass = ++tick;
+  latest_pass_reading = now;
+  for (Timer& timer : timers) timer.highest_reading = std::max(timer.highest_reading, now);
+}
+
+void Model::apply(const TimerCalled& call) {
+  enter(Phase::timers);
+  ++iterations.back().timers_fired;
+  if (Timer* timer = find(timer_labelled(call.label))) {
+    ++timer->running;
+    timer->fired_in_pass = *iteration().pass;
+  }
+}
+
+void Model::apply(const Finished<TimerCalled>& finished) {
+  Timer* timer = find(timer_labelled(finished.callback.label));
+  if (timer == nullptr) return;
+  --timer->running;
+  if (timer->ended || finished.result == ae_nomore) {
+    timer->ended = tick;
+  } else {
+    arm(*timer, Millis{finished.result}, Timer::ArmedBy::period);
+  }
+}
+
+void Model::apply(const Finalized& call) {
+  if (Timer* timer = find(timer_labelled(call.label))) {
+    timer->has_finalizer = false;
+    if (!timer->ended) timer->ended = tick;
+  }
+}
+
+void Model::apply(const IterationEnded& /*ended*/) { iterations.pop_back(); }
+
+}  // namespace ae::properties::checker

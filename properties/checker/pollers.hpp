@@ -1,0 +1,40 @@
+#pragma once
+
+#include <algorithm>
+
+#include "properties/checker/unit.hpp"
+
+namespace ae::properties::checker {
+
+// "The poller": POLLER. Level triggering, POLLER-2, is checked with dispatch.
+class Pollers : public Unit {
+ public:
+  using Unit::Unit;
+
+  void on(const IterationWoke& woke) {
+    if (woke.how != PollEnd::ready && woke.how != PollEnd::batch_full) return;
+    const bool has_cause = std::ranges::any_of(model.slots, [](const auto& numbered) {
+      return numbered.second.mask != 0 && entry_for(numbered.first, numbered.second).allowed != 0;
+    });
+    judge.expect("POLLER-1", has_cause, "the poll was woken by an interest that no slot holds");
+  }
+
+  void on(const DescriptorsSeen& seen) {
+    if (seen.opened == 0 || model.destroying) return;
+    judge.expect("POLLER-3", seen.inheritable == 0, "the poller's descriptor survives exec");
+  }
+
+  void on(const Watch& call) {
+    if (call.fd < fd_setsize || call.fd >= model.size) return;
+    // Any other poller has no excuse, and answers to the ordinary clauses.
+    model.dialect.is_select() ? judge.situation("POLLER-4") : judge.reached("POLLER-4");
+  }
+
+  void on(const Done<Watch>& done) {
+    if (done.call.fd < fd_setsize || !model.dialect.is_select()) return;
+    judge.expect("POLLER-4", done.value == ae_err, "a loop on select accepted descriptor {}",
+                 done.call.fd);
+  }
+};
+
+}  // namespace ae::properties::checker

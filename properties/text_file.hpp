@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Files that people write: words on lines, with `#` comments, as any editor saves them.
+namespace ae::properties {
+
+inline constexpr std::size_t largest_text_file = std::size_t{1} << 20U;
+
+// Its message names the line and the cause.
+class FormatError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+  FormatError(std::size_t line, std::string_view cause);
+};
+
+struct Line {
+  std::size_t number;
+  std::size_t indent;              // in columns; a tab reaches the next multiple of 8
+  std::vector<std::string> words;  // in lower case
+};
+
+// The lines that say something.
+std::vector<Line> lines_of(std::string_view text);
+
+// Reads one byte past the limit at most, which `lines_of` then refuses.
+std::string read_text_file(const std::filesystem::path& path);
+
+// A user's word, fit to stand in a message: quoted, escaped and short.
+std::string in_quotes(std::string_view word);
+
+}  // namespace ae::properties

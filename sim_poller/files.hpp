@@ -1,0 +1,97 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <variant>
+#include <vector>
+
+#include "ae/system.hpp"
+
+// What a simulated descriptor can refer to. Plain data: the rules are the kernel's.
+namespace ae::sim {
+
+// A file outlives its descriptor number, and has none while it waits to be accepted.
+enum class FileId : std::int32_t { none = -1 };
+
+class ByteQueue {
+ public:
+  [[nodiscard]] std::size_t size() const { return bytes_.size() - head_; }
+  [[nodiscard]] bool empty() const { return size() == 0; }
+
+  void push(std::string_view bytes) { bytes_.append(bytes); }
+
+  std::size_t pop(std::span<char> buffer) {
+    const std::size_t count = bytes_.copy(buffer.data(), buffer.size(), head_);
+    head_ += count;
+    if (head_ >= size()) bytes_.erase(0, std::exchange(head_, 0));
+    return count;
+  }
+
+ private:
+  std::string bytes_;
+  std::size_t head_ = 0;
+};
+
+// One end of a pipe or of a connection.
+struct Stream {
+  enum class Kind : std::uint8_t { pipe_reader, pipe_writer, local_socket, tcp_socket };
+
+  [[nodiscard]] bool is_socket() const {
+    return kind == Kind::local_socket || kind == Kind::tcp_socket;
+  }
+
+  Kind kind;
+  FileId peer = FileId::none;  // none once the other end has closed
+  ByteQueue inbox{};
+  bool read_shut = false;  // nothing more will arrive
+  bool write_shut = false;
+  bool stays_full = false;  // of a pipe whose reader closed without making room
+  bool no_delay = false;
+  std::errc pending_error{};  // reported once
+  std::uint16_t port = 0;
+};
+
+struct Listener {
+  std::uint16_t port;
+  std::size_t backlog;
+  std::vector<FileId> waiting{};
+};
+
+struct Epoll {
+  // Files that may be ready, oldest first. As in Linux, a wait looks at these alone.
+  std::vector<FileId> candidates;
+};
+
+struct DiskFile {
+  std::string path;
+  OpenMode mode;
+  std::size_t read_offset = 0;
+};
+
+// A file's membership of one epoll set.
+struct Interest {
+  FileId epoll;
+  Events events;
+  std::uint64_t data;
+  bool queued = false;
+  bool spent = false;  // a one-shot interest that has fired
+};
+
+struct File {
+  std::variant<std::monostate, Stream, Listener, Epoll, DiskFile> object;
+  std::vector<Interest> interests{};
+  bool close_on_exec = true;
+};
+
+// A file's contents on the simulated disk.
+struct Contents {
+  std::string bytes;
+  std::size_t synced = 0;  // what a crash is sure to leave
+};
+
+}  // namespace ae::sim

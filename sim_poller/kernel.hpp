@@ -1,0 +1,203 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ae/result.hpp"
+#include "ae/system.hpp"
+#include "ae/time.hpp"
+#include "sim_poller/files.hpp"
+#include "sim_poller/random.hpp"
+
+namespace ae::sim {
+
+// What a wait reports instead of hanging when nothing can ever end it.
+inline constexpr std::errc blocks_forever = std::errc::resource_deadlock_would_occur;
+
+enum class WaitEnd : std::uint8_t {
+  ready,
+  ready_with_more,  // the caller's array could not hold all that is ready
+  timed_out,
+  interrupted,
+  forever,
+  failed,
+};
+
+// The calls that a supervisor may refuse.
+enum class Call : std::uint8_t { create_poller, change_interest, wait };
+
+// Watches a kernel from outside, and injects its faults.
+class Supervisor {
+ public:
+  virtual ~Supervisor() = default;
+
+  // An error makes the call fail with no effect.
+  virtual Result<> admit(Call /*call*/) { return {}; }
+  virtual void wait_began(Timeout /*timeout*/) {}
+  virtual void wait_ended(WaitEnd /*end*/) {}
+};
+
+struct Options {
+  std::uint64_t seed = 0;             // chooses the order of each batch
+  int first_descriptor = 3;           // numbers below it are given out only by `renumber`
+  int descriptor_limit = 1 << 20;     // Linux's fs.nr_open
+  std::size_t buffer_bytes = 65'536;  // of each pipe and each direction of a socket; Linux's pipe
+  Instant monotonic_start{std::chrono::hours{1}};
+  Instant wall_start{std::chrono::seconds{1'700'000'000}};
+};
+
+// A deterministic kernel, as a plain value: a System whose every result follows from its options
+// and the calls made. Reading a clock takes no time; a wait jumps to the next thing that happens.
+class Kernel {
+ public:
+  struct PollFd {
+    int fd;
+    short events;
+    short revents;
+  };
+
+  struct EpollEvent {
+    std::uint32_t events;
+    struct {
+      std::uint64_t u64;
+    } data;
+  };
+
+  explicit Kernel(Options options = {});
+
+  // ---- Time (kernel.cpp) ------------------------------------------------------------------------
+
+  [[nodiscard]] Instant monotonic_time() const { return now_; }
+  [[nodiscard]] Instant wall_time() const { return now_ + wall_offset_; }
+
+  // Lets time pass, running whatever is scheduled meanwhile.
+  void sleep(Duration duration);
+  void step_wall_clock(Duration step) { wall_offset_ += step; }
+  void schedule(Duration delay, std::function<void(Kernel&)> event);
+
+  // A signal: the wait in progress, or else the next one that would block, fails with EINTR.
+  void interrupt() { signal_pending_ = true; }
+
+  void supervise(Supervisor* supervisor) { supervisor_ = supervisor; }
+  Result<> admit(Call call);
+  Random& random() { return random_; }
+
+  // What every readiness call is made of. Tries `collect` now and after each scheduled event, until
+  // it finds something, fails, or the timeout passes.
+  struct Collected {
+    int count = 0;
+    bool more = false;
+  };
+  Result<int> wait(Timeout timeout, const std::function<Result<Collected>()>& collect);
+
+  // ---- Descriptors (kernel.cpp) -----------------------------------------------------------------
+
+  Result<> close(int fd);
+  Result<> renumber(int fd, int free_number);  // dup2, then close
+  Result<> set_close_on_exec(int fd, bool close_on_exec);
+  Result<bool> close_on_exec(int fd);
+  [[nodiscard]] bool is_open(int fd) const { return id_of(fd) != FileId::none; }
+  [[nodiscard]] std::vector<int> open_descriptors() const;
+
+  // ---- Pipes and sockets (streams.cpp) ----------------------------------------------------------
+
+  Result<FdPair> pipe();
+  Result<FdPair> socket_pair();
+  Result<int> listen(Endpoint endpoint, int backlog);
+  Result<int> connect(Endpoint endpoint);
+  Result<int> accept(int listener);
+  Result<std::uint16_t> local_port(int fd);
+  Result<> take_error(int fd);
+  Result<> set_no_delay(int fd);
+  Result<std::size_t> read(int fd, std::span<char> buffer);
+  Result<std::size_t> write(int fd, std::string_view bytes);
+  Result<std::size_t> receive(int fd, std::span<char> buffer);
+  Result<std::size_t> send(int fd, std::string_view bytes);
+  Result<> shutdown(int fd, Shutdown how);
+
+  // ---- Readiness (readiness.cpp) ----------------------------------------------------------------
+
+  // Everything that poll(2) could report of `fd` at this moment.
+  [[nodiscard]] Events readiness(int fd) const;
+
+  Result<int> poll(std::span<PollFd> fds, int milliseconds);
+  Result<int> poll(std::span<PollFd> fds, Timeout timeout);  // ppoll
+  Result<int> select(int count, FdSet& readable, FdSet& writable, Timeout timeout);
+  Result<int> epoll_create();
+  Result<> epoll_ctl(int epoll, EpollOp op, int fd, Events events, std::uint64_t data);
+  Result<int> epoll_wait(int epoll, std::span<EpollEvent> ready, int milliseconds);
+  Result<int> epoll_wait(int epoll, std::span<EpollEvent> ready, Timeout timeout);  // epoll_pwait2
+
+  // ---- Files (disk.cpp) -------------------------------------------------------------------------
+
+  Result<int> open(const std::string& path, OpenMode mode);
+  Result<> sync(int fd);
+  Result<> truncate(int fd, std::uint64_t size);
+  std::map<std::string, Contents>& disk() { return disk_; }
+
+ private:
+  [[nodiscard]] FileId id_of(int fd) const;
+  File& file(FileId id) { return files_[static_cast<std::size_t>(id)]; }
+  [[nodiscard]] const File& file(FileId id) const { return files_[static_cast<std::size_t>(id)]; }
+
+  // The object behind `fd`: EBADF if it is closed, `wrong_kind` if it is not a T.
+  template <class T>
+  Result<T*> object(int fd, std::errc wrong_kind) {
+    if (!is_open(fd)) return std::errc::bad_file_descriptor;
+    if (T* found = std::get_if<T>(&file(id_of(fd)).object)) return found;
+    return wrong_kind;
+  }
+
+  FileId create(File created);
+  [[nodiscard]] bool has_free_descriptors(int count) const;
+  int assign_descriptor(FileId id);
+  Result<int> open_new(File created);
+  void release(FileId id);
+  bool run_next_event(Instant limit);
+
+  Stream& stream(FileId id) { return std::get<Stream>(file(id).object); }
+  Result<FdPair> open_pair(Stream::Kind first, Stream::Kind second);
+  Result<> expect_socket(int fd);
+  [[nodiscard]] FileId listener_on(std::uint16_t port) const;
+  std::uint16_t ephemeral_port();
+  [[nodiscard]] std::size_t room_for(const Stream& writer) const;
+  [[nodiscard]] Events readiness_of(const Stream& end) const;
+  void disconnect(Stream& closing);
+  void reset_connection(FileId id);
+
+  [[nodiscard]] Events readiness_of(FileId id) const;
+  void notify(FileId id);
+  void enqueue(FileId id, Interest& interest);
+  void forget_interest(FileId id, FileId epoll);
+  Collected collect_epoll(FileId epoll, std::span<EpollEvent> ready);
+
+  Result<std::size_t> read_disk(DiskFile& opened, std::span<char> buffer);
+  Result<std::size_t> write_disk(const DiskFile& opened, std::string_view bytes);
+
+  Options options_;
+  Random random_;
+  Instant now_;
+  Duration wall_offset_;
+  std::multimap<Instant, std::function<void(Kernel&)>> scheduled_;  // ties keep their order
+  bool signal_pending_ = false;
+  Supervisor* supervisor_ = nullptr;
+
+  std::vector<FileId> descriptors_;
+  int lowest_free_;  // no descriptor from `first_descriptor` up to this one is free
+  std::vector<File> files_;
+  std::vector<FileId> unused_files_;
+  std::map<std::uint16_t, FileId> listeners_;
+  std::uint16_t latest_port_ = 0;
+  std::map<std::string, Contents> disk_;
+};
+
+static_assert(System<Kernel> && EpollSystem<Kernel>);
+
+}  // namespace ae::sim
