@@ -74,10 +74,11 @@ class Callback<R(Args...)> {
   }
 
   template <class F>
-  static constexpr Operations operations_for{
-      &call<F>, fits_in_place<F> ? nullptr : +[](Storage& s) {
-        if constexpr (!fits_in_place<F>) delete &target<F>(s);
-      }};
+  static constexpr Operations operations_for{&call<F>,
+                                             fits_in_place<F> ? nullptr : +[](Storage& s) {
+                                               if constexpr (!fits_in_place<F>)
+                                                 delete &target<F>(s);
+                                             }};
 
   const Operations* operations_ = nullptr;
   alignas(void*) Storage storage_{};

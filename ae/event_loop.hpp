@@ -28,7 +28,8 @@ template <Poller P, Clock C>
 class EventLoop {
  public:
   // `set_size` bounds descriptor values: 0 to set_size - 1 may be watched.
-  EventLoop(P poller, C clock, int set_size) : poller_(std::move(poller)), clock_(std::move(clock)) {
+  EventLoop(P poller, C clock, int set_size)
+      : poller_(std::move(poller)), clock_(std::move(clock)) {
     resize(set_size).or_throw("the set size of an event loop");
   }
 
@@ -42,7 +43,7 @@ class EventLoop {
   // Finalizers, and the destructors of what handlers captured, find the loop whole.
   ~EventLoop() {
     do {
-      finalize_all_timers();
+      while (!timers_.empty()) finalize_all_timers();
       before_sleep({});
       after_sleep({});
       files_.clear();

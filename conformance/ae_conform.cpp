@@ -52,7 +52,10 @@ ExitStatus check_subject(const std::string& subject, JudgeOptions& options, std:
   if (!save_to.empty()) std::filesystem::create_directories(save_to);
   const std::vector<Candidate> candidates = candidates_named(subject);
 
-  Plan plan{.seed = options.seed, .scenarios = scenarios, .shard = options.shard, .shards = options.shards};
+  Plan plan{.seed = options.seed,
+            .scenarios = scenarios,
+            .shard = options.shard,
+            .shards = options.shards};
   for (const std::string& id : options.clauses) plan.aims.push_back(Clause::find(id).value());
   const Report report = [&] {
     Progress progress{scenarios / options.shards};
@@ -62,7 +65,8 @@ ExitStatus check_subject(const std::string& subject, JudgeOptions& options, std:
 
   for (const Row& row : report.rows) {
     if (row.outcome != Outcome::broken || save_to.empty()) continue;
-    write_file(save_to / (row.id + ".ae"), fmt::format("# {}: {}\n{}", row.id, row.detail, row.reproducer));
+    write_file(save_to / (row.id + ".ae"),
+               fmt::format("# {}: {}\n{}", row.id, row.detail, row.reproducer));
   }
   return options.deliver(report);
 }
@@ -89,7 +93,8 @@ ExitStatus replay(const std::filesystem::path& file, const std::string& subject,
   if (!verdict.violation) fmt::print("No clause is broken.\n");
   for (; verdict.violation; verdict = check(trace, candidate.dialect, seen)) {
     const Clause clause = verdict.violation->clause;
-    fmt::print("{} ({}) is broken: {}.\n", clause.id(), name(clause.level()), verdict.violation->message);
+    fmt::print("{} ({}) is broken: {}.\n", clause.id(), name(clause.level()),
+               verdict.violation->message);
     if (clause.level() == Level::must || strict) status = ExitStatus::does_not_conform;
     seen.insert(clause);
   }
@@ -99,8 +104,9 @@ ExitStatus replay(const std::filesystem::path& file, const std::string& subject,
 ExitStatus explain(const std::string& id) {
   const auto clause = Clause::find(absl::AsciiStrToUpper(id));
   if (!clause) {
-    throw std::invalid_argument(fmt::format(
-        "there is no clause {}. Ids look like TIME-7; \"ae-conform check\" lists them", in_quotes(id)));
+    throw std::invalid_argument(
+        fmt::format("there is no clause {}. Ids look like TIME-7; \"ae-conform check\" lists them",
+                    in_quotes(id)));
   }
   fmt::print("{}\n\n{}\n", clause->id(), clause->text());
   return ExitStatus::conforms;
@@ -109,14 +115,16 @@ ExitStatus explain(const std::string& id) {
 ExitStatus run(int argc, char** argv) {
   CLI::App app{"Judges an ae event loop against SPEC.md, on a simulated kernel.", "ae-conform"};
   app.footer("Exit status: 0 conforms, 1 does not, 2 could not judge.");
-  app.set_version_flag("--version", fmt::format("ae-conform {}, specification {}", AE_VERSION, spec::version));
+  app.set_version_flag("--version",
+                       fmt::format("ae-conform {}, specification {}", AE_VERSION, spec::version));
   app.require_subcommand(1);
 
   std::string subject;
   const auto add_subject = [&](CLI::App& command) {
-    command.add_option("SUBJECT", subject,
-                       "An executable (a path, or a name on PATH) or a shared library that exports "
-                       "the ae functions. Without one, the reference loop")
+    command
+        .add_option("SUBJECT", subject,
+                    "An executable (a path, or a name on PATH) or a shared library that exports "
+                    "the ae functions. Without one, the reference loop")
         ->check([](const std::string& name) { return name.empty() ? "the name is empty" : ""; });
   };
 
@@ -128,7 +136,8 @@ ExitStatus run(int argc, char** argv) {
   checking.add_option("--scenarios", scenarios, "How many to generate, over all shards")
       ->check(CLI::PositiveNumber.description(""))
       ->capture_default_str();
-  checking.add_option("--save", save_to, "Write each shrunk failure here, to replay")->type_name("FOLDER");
+  checking.add_option("--save", save_to, "Write each shrunk failure here, to replay")
+      ->type_name("FOLDER");
 
   CLI::App& replaying = *app.add_subcommand("replay", "Run one scenario and show its trace");
   std::filesystem::path file;
@@ -138,7 +147,9 @@ ExitStatus run(int argc, char** argv) {
   replaying.add_flag("--strict", strict, "A broken SHOULD fails the run too");
 
   std::string id;
-  app.add_subcommand("explain", "Print one clause")->add_option("ID", id, "Such as TIME-7")->required();
+  app.add_subcommand("explain", "Print one clause")
+      ->add_option("ID", id, "Such as TIME-7")
+      ->required();
 
   try {
     app.parse(argc, argv);

@@ -19,7 +19,8 @@ namespace {
 using namespace properties;
 
 std::string sha256_of(const std::filesystem::path& path) {
-  const std::string bytes = (std::ostringstream{} << std::ifstream{path, std::ios::binary}.rdbuf()).str();
+  const std::string bytes =
+      (std::ostringstream{} << std::ifstream{path, std::ios::binary}.rdbuf()).str();
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
   return fmt::format("{:02x}", fmt::join(digest, ""));

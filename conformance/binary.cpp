@@ -66,10 +66,12 @@ ElfFile read_elf(const fs::path& path) {
   if (gelf_getehdr(elf.get(), &header) == nullptr || header.e_type == ET_REL) {
     throw CannotJudge(
         "it is not an executable or a shared library. From sources, objects or an archive, build "
-        "one: cc -shared -fPIC ae.c ... -o libae.so. For a script, name the program that it starts");
+        "one: cc -shared -fPIC ae.c ... -o libae.so. For a script, name the program that it "
+        "starts");
   }
 
-  ElfFile file{.machine = header.e_machine, .is_shared_object = header.e_type == ET_DYN, .exports = {}};
+  ElfFile file{
+      .machine = header.e_machine, .is_shared_object = header.e_type == ET_DYN, .exports = {}};
   GElf_Phdr segment{};
   for (int index = 0; gelf_getphdr(elf.get(), index, &segment) != nullptr; ++index) {
     file.has_interpreter |= segment.p_type == PT_INTERP;
@@ -77,7 +79,8 @@ ElfFile read_elf(const fs::path& path) {
   for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf.get(), section)) != nullptr;) {
     GElf_Shdr section_header{};
     gelf_getshdr(section, &section_header);
-    if (section_header.sh_type == SHT_DYNSYM) read_exports(elf.get(), section, section_header, file);
+    if (section_header.sh_type == SHT_DYNSYM)
+      read_exports(elf.get(), section, section_header, file);
   }
   return file;
 }
@@ -97,8 +100,9 @@ Binary inspect(const std::string& name) {
     throw CannotJudge("it was built for another processor. Run ae-conform there");
   }
   if (!file.has_interpreter && !file.is_shared_object) {
-    throw CannotJudge("it is linked statically, so its system calls are out of reach. Link it "
-                      "dynamically, with -rdynamic");
+    throw CannotJudge(
+        "it is linked statically, so its system calls are out of reach. Link it "
+        "dynamically, with -rdynamic");
   }
   std::vector<const char*> missing;
   for (const char* function : essential_functions) {

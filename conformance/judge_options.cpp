@@ -15,7 +15,8 @@ JudgeOptions::JudgeOptions(CLI::App& command, std::vector<std::string> valid_ids
   command.add_option("--seed", seed, "Chooses the cases; the same seed gives the same run")
       ->check(CLI::NonNegativeNumber.description(""))
       ->capture_default_str();
-  command.add_option("--clause", clauses, "Aim at this clause and report it alone; may be repeated")
+  command
+      .add_option("--clause", clauses, "Aim at this clause and report it alone; may be repeated")
       ->transform(CLI::IsMember(valid_ids_, CLI::ignore_case).description(""))
       ->allow_extra_args(false)
       ->type_name("ID");

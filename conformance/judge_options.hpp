@@ -7,7 +7,7 @@
 
 #include "conformance/report.hpp"
 
-namespace CLI {  // NOLINT(readability-identifier-naming)
+namespace CLI {
 class App;
 }
 

@@ -57,7 +57,8 @@ std::string conclusion(const Report& report) {
 }  // namespace
 
 bool counts_against(const Row& row, const Report& report) {
-  return row.outcome == Outcome::broken && !row.known && (row.level == Level::must || report.strict);
+  return row.outcome == Outcome::broken && !row.known &&
+         (row.level == Level::must || report.strict);
 }
 
 ExitStatus exit_status(const Report& report) {
@@ -73,13 +74,12 @@ std::vector<std::string> parse_known_failures(std::string_view text,
   std::vector<std::string> known;
   for (const properties::Line& line : properties::lines_of(text)) {
     for (const std::string& word : line.words) {
-      const auto valid = std::ranges::find(valid_ids, word, [](const std::string& id) {
-        return absl::AsciiStrToLower(id);
-      });
+      const auto valid = std::ranges::find(
+          valid_ids, word, [](const std::string& id) { return absl::AsciiStrToLower(id); });
       if (valid == valid_ids.end()) {
-        throw properties::FormatError(
-            line.number, fmt::format("{} is not a clause's id; comments begin with #",
-                                     properties::in_quotes(word)));
+        throw properties::FormatError(line.number,
+                                      fmt::format("{} is not a clause's id; comments begin with #",
+                                                  properties::in_quotes(word)));
       }
       known.push_back(*valid);
     }
@@ -93,8 +93,8 @@ std::string as_text(const Report& report) {
   out += fmt::format("Specification {}, seed {}, {} cases\n\n", report.spec_version, report.seed,
                      report.cases);
   for (const Row& row : report.rows) {
-    out += fmt::format("{:<8} {:<8} {:<6} {} ({})\n", label(row), row.id, name(row.level), row.title,
-                       remark(row));
+    out += fmt::format("{:<8} {:<8} {:<6} {} ({})\n", label(row), row.id, name(row.level),
+                       row.title, remark(row));
   }
   for (const Row& row : report.rows) {
     if (row.outcome == Outcome::broken) {
@@ -106,11 +106,12 @@ std::string as_text(const Report& report) {
       out += fmt::format("\n{} now passes: take it off the list of known failures.\n", row.id);
     }
   }
-  return out + fmt::format("\n{} passed, {} MUST and {} SHOULD broken, {} unsupported, {} untested.\n{}\n",
-                           count(report, Outcome::passed), count(report, Outcome::broken, Level::must),
-                           count(report, Outcome::broken, Level::should),
-                           count(report, Outcome::unsupported), count(report, Outcome::not_reached),
-                           conclusion(report));
+  return out + fmt::format(
+                   "\n{} passed, {} MUST and {} SHOULD broken, {} unsupported, {} untested.\n{}\n",
+                   count(report, Outcome::passed), count(report, Outcome::broken, Level::must),
+                   count(report, Outcome::broken, Level::should),
+                   count(report, Outcome::unsupported), count(report, Outcome::not_reached),
+                   conclusion(report));
 }
 
 std::string as_json(const Report& report) {

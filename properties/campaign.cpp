@@ -63,7 +63,8 @@ void Campaign::run(const Plan& plan) {
     const bool warming_up = turn < warm_up;
     ClauseSet avoid = warming_up ? ClauseSet::all() : broken_;
     if (warming_up && !broken_.contains("SLEEP-6")) avoid.erase("SLEEP-6");
-    judge(generate(choices, warming_up ? all_clauses[turn % Clause::count] : aims[turn % aims.size()], avoid));
+    judge(generate(
+        choices, warming_up ? all_clauses[turn % Clause::count] : aims[turn % aims.size()], avoid));
     if (plan.on_progress) plan.on_progress(findings_);
   }
 }

@@ -40,7 +40,9 @@ class Generator {
 
   [[nodiscard]] bool has(Feature feature) const { return recipe_.has(feature); }
   [[nodiscard]] bool risks(Clause clause) const { return recipe_.risks(clause); }
-  bool dares(Clause clause, std::uint64_t odds = 3) { return risks(clause) && choose_.one_in(odds); }
+  bool dares(Clause clause, std::uint64_t odds = 3) {
+    return risks(clause) && choose_.one_in(odds);
+  }
 
   void add(Step step) {
     step.depth = depth_;
@@ -52,11 +54,12 @@ class Generator {
 
   void set_up() {
     descriptors_ = recipe_.crowd ? choose_.between(100, 300) : choose_.between(1, 3);
-    first_fd_ = risks("POLLER-4") ? fd_setsize - 1 : choose_.among({3, 3, 0, 62});
+    const bool high = risks("POLLER-4") || dares("FILE-11", 2);
+    first_fd_ = high ? fd_setsize - 1 : choose_.among({3, 3, 0, 62});
     if (has(Feature::refusals) && choose_.one_in(4)) add({.op = Op::refuse});
     if (dares("SET-3", 2)) {
       add(Op::create, choose_.among({0, 0, -1}));
-    } else if (risks("POLLER-4") || has(Feature::resizing)) {
+    } else if (high || has(Feature::resizing)) {
       add(Op::create, first_fd_ + descriptors_ + choose_.between(0, 1));
     }
     if (recipe_.keeps_a_timer) keep_a_timer();
@@ -105,7 +108,8 @@ class Generator {
       const int most = has_room && (!recipe_.crowd || choose_.one_in(8)) ? 4 - depth_ / 2 : 0;
       for (int left = choose_.between(-depth_, most); left > 0; --left) act();
       if (has_room) nest();
-      if (call < calls) add({.op = Op::return_, .amount = place == Place::timer ? some_period() : -1});
+      if (call < calls)
+        add({.op = Op::return_, .amount = place == Place::timer ? some_period() : -1});
     }
     --depth_;
     place_ = outer;
@@ -152,9 +156,9 @@ class Generator {
 
   void watch(int fd, int mask) {
     const Proc usual = any(mask, readable) ? Proc::a : Proc::b;
-    const Proc handler = choose_.one_in(4)            ? choose_.among({Proc::a, Proc::b, Proc::c})
+    const Proc handler = choose_.one_in(4)           ? choose_.among({Proc::a, Proc::b, Proc::c})
                          : has(Feature::one_handler) ? Proc::a
-                                                      : usual;
+                                                     : usual;
     add({.op = Op::watch, .handler = handler, .target = fd, .bits = mask});
     script(Place::handler, choose_.one_in(4) ? 2 : 1);
   }
@@ -240,7 +244,8 @@ class Generator {
       interrupt();
     } else {
       const int fd = some_fd();
-      add(choose_.among({Op::send, Op::consume, has(Feature::trouble) ? Op::hangup : Op::send}), fd);
+      add(choose_.among({Op::send, Op::consume, has(Feature::trouble) ? Op::hangup : Op::send}),
+          fd);
     }
     --depth_;
   }
@@ -308,8 +313,10 @@ class Generator {
   int some_fd() { return first_fd_ + choose_.between(0, descriptors_ - 1); }
 
   int any_number() {
-    if (dares("FILE-8")) return choose_.among({-1, -1000, -100'000'000, std::numeric_limits<int>::min()});
-    if (dares("FILE-2")) return choose_.among({first_fd_ + descriptors_, default_set, int{int_max}});
+    if (dares("FILE-8"))
+      return choose_.among({-1, -1000, -100'000'000, std::numeric_limits<int>::min()});
+    if (dares("FILE-2"))
+      return choose_.among({first_fd_ + descriptors_, default_set, int{int_max}});
     return some_fd();
   }
 
@@ -321,7 +328,8 @@ class Generator {
   }
 
   int some_flags() {
-    if (has(Feature::odd_flags) && choose_.one_in(2)) return choose_.between(0, main_flags | dont_wait);
+    if (has(Feature::odd_flags) && choose_.one_in(2))
+      return choose_.between(0, main_flags | dont_wait);
     return main_flags | only_if(choose_.one_in(4), dont_wait);
   }
 

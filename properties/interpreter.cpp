@@ -13,16 +13,18 @@
 namespace ae::properties {
 namespace {
 
-void* as_data(int number) {
-  return reinterpret_cast<void*>(std::intptr_t{number});  // NOLINT(performance-no-int-to-ptr)
-}
+void* as_data(int number) { return reinterpret_cast<void*>(std::intptr_t{number}); }
 int as_number(void* data) { return static_cast<int>(reinterpret_cast<std::intptr_t>(data)); }
 
 class Interpreter final : World::Witness {
  public:
   Interpreter(std::span<const Step> steps, const Api& api, const Dialect& dialect, World& world,
               TraceBuffer& trace)
-      : steps_(steps), api_(api), dialect_(dialect), world_(world), trace_(trace),
+      : steps_(steps),
+        api_(api),
+        dialect_(dialect),
+        world_(world),
+        trace_(trace),
         scripts_(steps.size()) {
     for (std::size_t index = 0; index < steps.size(); ++index) {
       scripts_[index] = {.next = index + 1, .end = end_of(steps, index)};
@@ -112,7 +114,8 @@ class Interpreter final : World::Witness {
     } else {
       returned.value = function();
     }
-    const bool sets_errno = std::holds_alternative<Watch>(made) || std::holds_alternative<Wait>(made);
+    const bool sets_errno =
+        std::holds_alternative<Watch>(made) || std::holds_alternative<Wait>(made);
     if (sets_errno && returned.value == ae_err) returned.error = errno;
     record(returned);
     return returned.value;
@@ -190,7 +193,8 @@ class Interpreter final : World::Witness {
     const Step& step = steps_[index];
     const AddTimer made{Millis{step.amount}, step.target, finalizer_of(index).has_value()};
     // Through void(*)(), the cast that compilers know to be deliberate.
-    auto* const wide = reinterpret_cast<Api::TimeProc*>(reinterpret_cast<void (*)()>(&on_timer<long long>));
+    auto* const wide =
+        reinterpret_cast<Api::TimeProc*>(reinterpret_cast<void (*)()>(&on_timer<long long>));
     timers_[made.label].step = index;
     const auto id = call(made, [&] {
       return api_.add_timer(loop_, step.amount, api_.wants_wide_results ? wide : &on_timer<int>,
@@ -219,7 +223,8 @@ class Interpreter final : World::Witness {
   }
 
   void set_dont_wait(bool on) {
-    if (dialect_.has.dont_wait) call(SetDontWait{on}, [&] { api_.set_dont_wait(loop_, on ? 1 : 0); });
+    if (dialect_.has.dont_wait)
+      call(SetDontWait{on}, [&] { api_.set_dont_wait(loop_, on ? 1 : 0); });
   }
 
   void wait(const Step& step) {

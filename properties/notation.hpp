@@ -33,10 +33,12 @@ struct Unit {
   Micros length;
 };
 
-inline constexpr std::array units{
-    Unit{"d", std::chrono::days{1}},    Unit{"h", std::chrono::hours{1}},
-    Unit{"min", std::chrono::minutes{1}}, Unit{"s", std::chrono::seconds{1}},
-    Unit{"ms", Millis{1}},              Unit{"us", Micros{1}}};
+inline constexpr std::array units{Unit{"d", std::chrono::days{1}},
+                                  Unit{"h", std::chrono::hours{1}},
+                                  Unit{"min", std::chrono::minutes{1}},
+                                  Unit{"s", std::chrono::seconds{1}},
+                                  Unit{"ms", Millis{1}},
+                                  Unit{"us", Micros{1}}};
 
 // These wrappers are cheap to make, and are written out only if a message needs them.
 struct MaskText {

@@ -71,7 +71,8 @@ Dialect probe(Subject& subject) {
   const Observed timing = observe("timer t1 1s\nsleep 1h\nrun timers+dont-wait");
   if (timing.finished_without<TimerCalled>()) {
     throw CannotJudge(
-        "a 1 s timer did not fire after a simulated hour, so its clock is out of reach. Build it to "
+        "a 1 s timer did not fire after a simulated hour, so its clock is out of reach. Build it "
+        "to "
         "read clock_gettime or gettimeofday through the shared C library, not the CPU's counter");
   }
   if (timing.has<TimerCalled>()) dialect.first_id = timing.all<TimerCalled>().front().id;
@@ -100,7 +101,8 @@ Dialect probe(Subject& subject) {
       observe("before-sleep on\nafter-sleep on\nwatch 3 write A\nrun files+before-sleep")
           .all<HookCalled>();
   if (!hooks.empty()) {
-    dialect.flag_8 = hooks.front().which == Sleep::before ? Flag8::before_sleep : Flag8::after_sleep;
+    dialect.flag_8 =
+        hooks.front().which == Sleep::before ? Flag8::before_sleep : Flag8::after_sleep;
   } else if (!declared.has.dont_wait) {
     dialect.flag_8 = Flag8::nothing;
   }

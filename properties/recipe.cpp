@@ -29,6 +29,7 @@ constexpr std::array aims{
     Aim{"FILE-3", all_of(refusals)},
     Aim{"FILE-7", all_of(barriers)},
     Aim{"FILE-9", all_of(barriers)},
+    Aim{"FILE-11", all_of(resizing), all_of(both_directions)},
     Aim{"ITER", all_of(files, timers, odd_flags)},
     Aim{"ITER-3", all_of(hooks)},
     Aim{"ITER-8", all_of(signals)},

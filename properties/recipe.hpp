@@ -40,7 +40,9 @@ enum class Feature : std::uint8_t {
 // What one scenario may contain. Each switches about half of the features off altogether, which
 // finds more than a little of everything does (swarm testing).
 struct Recipe {
-  [[nodiscard]] bool has(Feature feature) const { return features[static_cast<std::size_t>(feature)]; }
+  [[nodiscard]] bool has(Feature feature) const {
+    return features[static_cast<std::size_t>(feature)];
+  }
   [[nodiscard]] bool risks(Clause clause) const { return risky.contains(clause); }
 
   std::bitset<static_cast<std::size_t>(Feature::count)> features;

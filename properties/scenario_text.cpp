@@ -17,7 +17,21 @@ namespace ae::properties {
 namespace {
 
 enum class Argument : std::uint8_t {
-  none, fd, size, polls, label, mask, flags, handler, on_off, id, delay, timeout, period, time, step,
+  none,
+  fd,
+  size,
+  polls,
+  label,
+  mask,
+  flags,
+  handler,
+  on_off,
+  id,
+  delay,
+  timeout,
+  period,
+  time,
+  step,
 };
 
 struct Syntax {
@@ -123,7 +137,9 @@ class LineReader {
         break;
       case mask: read.bits = bits(word, mask_names); break;
       case flags: read.bits = bits(word, flag_names); break;
-      case handler: read.handler = static_cast<Proc>(choice(word, std::array{"a", "b", "c"})); break;
+      case handler:
+        read.handler = static_cast<Proc>(choice(word, std::array{"a", "b", "c"}));
+        break;
       case on_off: read.bits = choice(word, std::array{"off", "on"}); break;
       case id: read.amount = number<std::int64_t>(word); break;
       case delay: read.amount = length(word, Millis{1}, any_delay); break;
@@ -139,7 +155,8 @@ class LineReader {
 
   [[nodiscard]] int choice(std::string_view word, std::span<const char* const> options) const {
     const auto found = std::ranges::find(options, word);
-    if (found == options.end()) fail("{} is not one of: {}", in_quotes(word), fmt::join(options, ", "));
+    if (found == options.end())
+      fail("{} is not one of: {}", in_quotes(word), fmt::join(options, ", "));
     return static_cast<int>(found - options.begin());
   }
 
@@ -251,7 +268,8 @@ Scenario parse_scenario(std::string_view text) {
     scenario.seed = reader.number<std::uint64_t>(lines.front().words[1]);
     lines = lines.subspan(1);
   }
-  if (lines.size() > most_steps) LineReader{lines[most_steps]}.fail("more than {} steps", most_steps);
+  if (lines.size() > most_steps)
+    LineReader{lines[most_steps]}.fail("more than {} steps", most_steps);
 
   std::vector<std::size_t> indents;
   for (const Line& line : lines) {

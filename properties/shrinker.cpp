@@ -168,13 +168,14 @@ class Shrinker {
   // Timers from t1 and descriptors from 3, in order of appearance.
   void renumber() {
     attempts_left_ = 2;
-    for (const auto& [names, first] : {std::pair{&names_timer, 1}, std::pair{&names_descriptor, 3}}) {
+    for (const auto& [names, first] :
+         {std::pair{&names_timer, 1}, std::pair{&names_descriptor, 3}}) {
       Steps candidate = steps();
       std::map<int, int> numbers;
       for (Step& step : candidate) {
         if (!names(step.op)) continue;
-        step.target =
-            numbers.try_emplace(step.target, first + static_cast<int>(numbers.size())).first->second;
+        step.target = numbers.try_emplace(step.target, first + static_cast<int>(numbers.size()))
+                          .first->second;
       }
       adopt(std::move(candidate));
     }

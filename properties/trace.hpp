@@ -154,10 +154,9 @@ struct Died {
   int code = 0;  // the signal or the exit status
 };
 
-using Event =
-    std::variant<Call, Returned, Entered, Left, WrongLoop, MaskSeen, DataSeen, SizeSeen,
-                 DescriptorsSeen, PollBegan, Readiness, PollEnded, Refused, WallClockSet, Happened,
-                 Died>;
+using Event = std::variant<Call, Returned, Entered, Left, WrongLoop, MaskSeen, DataSeen, SizeSeen,
+                           DescriptorsSeen, PollBegan, Readiness, PollEnded, Refused, WallClockSet,
+                           Happened, Died>;
 
 struct Record {
   Micros at;  // the monotonic clock
@@ -188,8 +187,8 @@ class TraceBuffer {
   std::size_t size_ = 0;
   // Left uninitialised, so that only the pages in use are ever touched.
   union Storage {
-    Storage() {}                // NOLINT(modernize-use-equals-default)
-    Record records[capacity];  // NOLINT(modernize-avoid-c-arrays)
+    Storage() {}
+    Record records[capacity];
   } storage_;
 };
 

@@ -33,7 +33,9 @@ std::string line(const AddTimer& e) {
                 e.has_finalizer ? ", with a finalizer" : "");
 }
 std::string line(const Cancel& e) { return format("cancel-id {}", e.id); }
-std::string line(const Reschedule& e) { return format("reschedule id {} {}", e.id, TimeText{e.delay}); }
+std::string line(const Reschedule& e) {
+  return format("reschedule id {} {}", e.id, TimeText{e.delay});
+}
 std::string line(const SetHook& e) { return format("{} {}", e.which, e.on ? "on" : "off"); }
 std::string line(const SetDontWait& e) { return format("dont-wait {}", e.on ? "on" : "off"); }
 std::string line(const Wait& e) {
@@ -44,7 +46,8 @@ std::string line(const Returned& e) {
 }
 
 std::string line(const FileCalled& e) {
-  return format("handler {}: {} is ready for {}, data {}", e.handler, e.fd, MaskText{e.mask}, e.data);
+  return format("handler {}: {} is ready for {}, data {}", e.handler, e.fd, MaskText{e.mask},
+                e.data);
 }
 std::string line(const TimerCalled& e) { return format("t{} fires, id {}", e.label, e.id); }
 std::string line(const Finalized& e) { return format("t{} is finalized", e.label); }
@@ -70,9 +73,12 @@ std::string line(const Readiness& e) {
                 e.out ? " writable" : "", e.hang_up ? " hung-up" : "", e.error ? " in-error" : "");
 }
 std::string line(const PollEnded& e) {
-  static constexpr std::array endings{"ready",  "ready, batch full",
-                                      "timed out", "interrupted",
-                                      "blocks for ever (so the scenario interrupts it)", "failed"};
+  static constexpr std::array endings{"ready",
+                                      "ready, batch full",
+                                      "timed out",
+                                      "interrupted",
+                                      "blocks for ever (so the scenario interrupts it)",
+                                      "failed"};
   return format("poll: {}", endings.at(static_cast<std::size_t>(e.how)));
 }
 std::string line(const Refused& e) { return format("kernel: {}", error_text(e.error)); }
@@ -94,7 +100,7 @@ bool is(const Event& event) {
 
 std::string text(Died death) {
   switch (death.fate) {
-    case Fate::crashed: return format("crashed ({})", strsignal(death.code));  // NOLINT(*-mt-unsafe)
+    case Fate::crashed: return format("crashed ({})", strsignal(death.code));
     case Fate::exited: return format("ended the process with status {}", death.code);
     case Fate::spun: return "spun";
     case Fate::hung: return "blocked in a real system call";

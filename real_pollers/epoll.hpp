@@ -28,7 +28,8 @@ class EpollPoller {
     if (op == EpollOp::add && watched_ == events_.size()) events_.resize(2 * watched_);
     if (op == EpollOp::remove) --watched_;  // the kernel refuses only what it has already dropped
 
-    const Events events = events_for(after) | when(trigger == Trigger::edge, Events::edge_triggered);
+    const Events events =
+        events_for(after) | when(trigger == Trigger::edge, Events::edge_triggered);
     const Result<> changed =
         system_->epoll_ctl(epoll_.get(), op, fd, events, static_cast<std::uint64_t>(fd));
     if (op == EpollOp::add && changed) ++watched_;

@@ -52,7 +52,8 @@ Result<int> Kernel::wait(Timeout timeout, const std::function<Result<Collected>(
     return end_with(WaitEnd::failed, admitted.error());
   }
 
-  if (timeout && timeout->count() < 0) return end_with(WaitEnd::failed, std::errc::invalid_argument);
+  if (timeout && timeout->count() < 0)
+    return end_with(WaitEnd::failed, std::errc::invalid_argument);
 
   const bool bounded = timeout && *timeout <= longest_timeout;
   const Instant deadline = bounded ? now_ + *timeout : Instant::max();

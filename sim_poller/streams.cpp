@@ -33,7 +33,8 @@ FileId Kernel::listener_on(std::uint16_t port) const {
 
 std::uint16_t Kernel::ephemeral_port() {
   do {
-    const bool in_range = latest_port_ >= first_ephemeral_port && latest_port_ < last_ephemeral_port;
+    const bool in_range =
+        latest_port_ >= first_ephemeral_port && latest_port_ < last_ephemeral_port;
     latest_port_ = in_range ? static_cast<std::uint16_t>(latest_port_ + 1) : first_ephemeral_port;
   } while (listener_on(latest_port_) != FileId::none);
   return latest_port_;

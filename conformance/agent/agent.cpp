@@ -126,7 +126,6 @@ int serve(int /*argc*/, char** /*argv*/, char** /*environment*/) {
 }  // namespace ae::conformance
 
 // The C library's entry point, given our `main` in place of the program's.
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" [[gnu::visibility("default")]] int __libc_start_main(
     int (* /*main*/)(int, char**, char**), int argc, char** argv, void* init, void* fini,
     void* loader_fini, void* stack_end) {

@@ -120,8 +120,6 @@ int control(int fd, int command, std::va_list arguments) {
 
 void ae::conformance::divert_libc_calls_to(sim::Kernel* simulated) { kernel = simulated; }
 
-// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, bugprone-reserved-identifier,
-// readability-identifier-naming)
 #pragma GCC visibility push(default)
 extern "C" {
 
@@ -156,7 +154,8 @@ int epoll_wait(int epoll, epoll_event* events, int capacity, int timeout) {
 
 int epoll_pwait2(int epoll, epoll_event* events, int capacity, const timespec* timeout,
                  const sigset_t* mask) {
-  if (kernel == nullptr) return real(epoll_pwait2, __func__)(epoll, events, capacity, timeout, mask);
+  if (kernel == nullptr)
+    return real(epoll_pwait2, __func__)(epoll, events, capacity, timeout, mask);
   return simulated_epoll_wait(epoll, events, capacity, timeout_of(timeout));
 }
 
@@ -180,7 +179,8 @@ int __ppoll_chk(pollfd* fds, nfds_t count, const timespec* timeout, const sigset
 }
 
 int select(int count, fd_set* reading, fd_set* writing, fd_set* exceptional, timeval* timeout) {
-  if (kernel == nullptr) return real(select, __func__)(count, reading, writing, exceptional, timeout);
+  if (kernel == nullptr)
+    return real(select, __func__)(count, reading, writing, exceptional, timeout);
   return simulated_select(count, reading, writing, exceptional, timeout_of(timeout));
 }
 
@@ -234,5 +234,3 @@ time_t time(time_t* copy) noexcept {
 
 }  // extern "C"
 #pragma GCC visibility pop
-// NOLINTEND(readability-inconsistent-declaration-parameter-name, bugprone-reserved-identifier,
-// readability-identifier-naming)

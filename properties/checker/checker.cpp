@@ -87,7 +87,8 @@ class Reader {
     if (is_iterating()) {
       const auto* hook = std::get_if<HookCalled>(&entered);
       if (hook != nullptr && hook->which == Sleep::before) go_round_if_polled();
-      if (std::holds_alternative<TimerCalled>(entered) || (is_finalizer && may_pass())) begin_pass();
+      if (std::holds_alternative<TimerCalled>(entered) || (is_finalizer && may_pass()))
+        begin_pass();
     } else if (!is_finalizer) {
       judge_.expect(model_.destroying ? Clause{"LIFE-3"} : "ITER-3", false,
                     "a callback ran outside any iteration");

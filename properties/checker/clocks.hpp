@@ -15,9 +15,11 @@ class Clocks : public Unit {
   void on(const PassBegan& /*pass*/) {
     using std::chrono::seconds;
     if (!model.dialect.wall_clock || !model.iteration().has(time_events)) return;
-    const bool lost_a_second = floor<seconds>(model.now) < floor<seconds>(model.latest_pass_reading);
+    const bool lost_a_second =
+        floor<seconds>(model.now) < floor<seconds>(model.latest_pass_reading);
     for (const Timer& timer : model.timers) {
-      if (is_stranded(timer)) debts_.add(model, timer, lost_a_second ? Clause{"CLOCK-2"} : "CLOCK-3");
+      if (is_stranded(timer))
+        debts_.add(model, timer, lost_a_second ? Clause{"CLOCK-2"} : "CLOCK-3");
     }
   }
 
@@ -44,7 +46,7 @@ class Clocks : public Unit {
 
  private:
   [[nodiscard]] bool is_stranded(const Timer& timer) const {
-    return timer.is_waiting() && model.now < timer.highest_reading;
+    return !model.destroying && timer.is_waiting() && model.now < timer.highest_reading;
   }
 
   Debts debts_;

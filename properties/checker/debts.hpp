@@ -20,7 +20,7 @@ class Debts {
     for (; !debts_.empty() && debts_.back().depth == model.iterations.size(); debts_.pop_back()) {
       const Debt& debt = debts_.back();
       // A wall clock that steps back during a pass can make a due timer not due.
-      if (model.latest_backward_step > model.iteration().pass) continue;
+      if (model.latest_backward_step > model.iteration().pass || model.destroying) continue;
       const Timer& timer = *model.timer_labelled(debt.label);
       judge.expect(debt.clause, timer.ended || timer.armed != debt.armed,
                    "t{} did not fire, though {}", debt.label, why);

@@ -82,8 +82,8 @@ class Dispatch : public Unit {
 
   void explain_stray(const FileCalled& call, const Entry& entry) {
     const Slot& slot = model.slot(call.fd);
-    const int its_own =
-        only_if(slot.reader == call.handler, readable) | only_if(slot.writer == call.handler, writable);
+    const int its_own = only_if(slot.reader == call.handler, readable) |
+                        only_if(slot.writer == call.handler, writable);
     if (any(its_own & entry.deleted & ~slot.mask, call.mask)) {
       judge.expect("DISP-6", false, "handler {} ran for descriptor {} after it was deleted",
                    call.handler, call.fd);

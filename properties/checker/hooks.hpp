@@ -18,11 +18,13 @@ class Hooks : public Unit {
   }
 
   void on(const IterationPolls& /*poll*/) {
-    if (model.iteration().owes_before_sleep) judge.expect("HOOK-1", false, "before-sleep did not run");
+    if (model.iteration().owes_before_sleep)
+      judge.expect("HOOK-1", false, "before-sleep did not run");
   }
 
   void on(const IterationEnded& /*ended*/) {
-    if (model.iteration().owes_after_sleep) judge.expect("HOOK-2", false, "after-sleep did not run");
+    if (model.iteration().owes_after_sleep)
+      judge.expect("HOOK-2", false, "after-sleep did not run");
   }
 };
 

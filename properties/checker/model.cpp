@@ -59,7 +59,9 @@ const Timer* Model::timer_with_id(std::int64_t id) const {
   return found == timers.end() ? nullptr : &*found;
 }
 
-bool Model::is_in_a_batch() const { return std::ranges::any_of(iterations, &Iteration::is_in_batch); }
+bool Model::is_in_a_batch() const {
+  return std::ranges::any_of(iterations, &Iteration::is_in_batch);
+}
 
 // So recently that a loop which deletes lazily may still hold it.
 bool Model::was_ended_recently(const Timer& timer) const {
@@ -187,9 +189,9 @@ void Model::enter(Phase phase) {
 
 void Model::apply(const IterationBegan& began) {
   Iteration next{.flags = began.flags, .in_main = began.in_main};
-  next.must_poll = next.has(all_events) &&
-                   (highest_registered() >= 0 ||
-                    (next.has(time_events) && !next.has(properties::dont_wait)));
+  next.must_poll =
+      next.has(all_events) &&
+      (highest_registered() >= 0 || (next.has(time_events) && !next.has(properties::dont_wait)));
   next.owes_before_sleep = next.must_poll && next.has(call_before_sleep) && has_before_sleep;
   iterations.push_back(std::move(next));
 }
@@ -264,11 +266,9 @@ void Model::apply(const Finished<TimerCalled>& finished) {
   Timer* timer = find(timer_labelled(finished.callback.label));
   if (timer == nullptr) return;
   --timer->running;
-  if (timer->ended || finished.result == ae_nomore) {
-    timer->ended = tick;
-  } else {
-    arm(*timer, Millis{finished.result}, Timer::ArmedBy::period);
-  }
+  if (timer->ended || finished.result == ae_nomore) timer->ended = tick;
+  // Even if it has ended: a loop that lets such timers shorten its sleep uses the new deadline.
+  if (finished.result != ae_nomore) arm(*timer, Millis{finished.result}, Timer::ArmedBy::period);
 }
 
 void Model::apply(const Finalized& call) {

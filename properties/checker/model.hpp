@@ -70,7 +70,7 @@ struct Entry {
   int repeated = 0;  // also in the batch before
   int served = 0;
   int deleted = 0;
-  int given = 0;  // the first call's mask argument
+  int given = 0;         // the first call's mask argument
   bool certain = false;  // to be reported by any poller
   bool inverted = false;
   bool emptied = false;
@@ -188,7 +188,7 @@ class Model {
   std::optional<int> refusal;  // the kernel's errno, during the call that it refused
 
   int size = 0;
-  bool destroying = false;
+  bool destroying = false;  // from then on, a timer can end with nothing to show for it
   bool stop_requested = false;
   bool dont_wait = false;
   bool has_before_sleep = false;
@@ -201,7 +201,7 @@ class Model {
   Tick latest_backward_step = 0;
 
  private:
-  Timer* find(const Timer* timer) { return const_cast<Timer*>(timer); }  // NOLINT(*-const-cast)
+  Timer* find(const Timer* timer) { return const_cast<Timer*>(timer); }
   void arm(Timer& timer, Millis delay, Timer::ArmedBy by);
   void enter(Phase phase);
 

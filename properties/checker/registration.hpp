@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cerrno>
 
 #include "properties/checker/unit.hpp"
@@ -10,6 +11,12 @@ namespace ae::properties::checker {
 class Registration : public Unit {
  public:
   using Unit::Unit;
+
+  void on(const Create& call) { surely_allocated_ = std::min(call.size, fd_setsize); }
+
+  void on(const Done<Resize>& done) {
+    if (done.value == ae_ok) surely_allocated_ = std::min(surely_allocated_, done.call.size);
+  }
 
   void on(const Watch& call) {
     if (call.fd < 0) {
@@ -22,6 +29,7 @@ class Registration : public Unit {
   void on(const Done<Watch>& done) {
     const int fd = done.call.fd;
     const bool failed = done.value == ae_err;
+    if (!failed && fd < model.size) surely_allocated_ = std::max(surely_allocated_, fd + 1);
     if (fd < 0) {
       judge.expect(shaped_by_ = "FILE-8", failed, "descriptor {} was accepted", fd);
     } else if (fd >= model.size) {
@@ -50,6 +58,8 @@ class Registration : public Unit {
       judge.situation(shaped_by_ = "FILE-9");
     } else if (call.fd >= model.size) {
       shaped_by_ = "FILE-2";
+    } else if (call.fd >= surely_allocated_) {
+      judge.situation(shaped_by_ = "FILE-11");
     } else {
       shaped_by_ = any(before, barrier) ? Clause{"FILE-7"} : "FILE-6";
     }
@@ -62,7 +72,8 @@ class Registration : public Unit {
   }
 
   void on(const DataSeen& seen) {
-    expect_data(shaped_by_ == "FILE-3" ? shaped_by_ : "FILE-5", seen.fd, seen.data);
+    const bool is_special = shaped_by_ == "FILE-3" || shaped_by_ == "FILE-11";
+    expect_data(is_special ? shaped_by_ : "FILE-5", seen.fd, seen.data);
   }
 
   void on(const FileCalled& call) {
@@ -80,6 +91,7 @@ class Registration : public Unit {
   }
 
   Clause shaped_by_ = "FILE-1";  // what decides the slot that is about to be looked up
+  int surely_allocated_ = 0;     // slots, in a loop that allocates them on demand
 };
 
 }  // namespace ae::properties::checker

@@ -34,12 +34,14 @@ class Timeouts : public Unit {
       judge.expect("SLEEP-1", at_once, "with AE_DONT_WAIT, the loop asked to sleep {}", slept);
       return;
     }
+    if (model.destroying) return;
     if (holds_only_ended_timers()) judge.reached("SLEEP-6");
 
     const Bounds due = bounds();
-    if (due.shortest != no_timeout && due.shortest > longest_wait) judge.situation("SLEEP-8");
+    if (due.longest != no_timeout && due.longest > longest_wait) judge.situation("SLEEP-8");
     const bool woken_by_ended = !due.admit(timeout) && fits_an_ended_timer(timeout);
-    if (iteration.phase == Phase::before_sleep && before_hook_[model.iterations.size() - 1] != due) {
+    if (iteration.phase == Phase::before_sleep &&
+        before_hook_[model.iterations.size() - 1] != due) {
       const Bounds stale = before_hook_[model.iterations.size() - 1];
       if (!judge.expect("HOOK-3", due.admit(timeout) || woken_by_ended || !stale.excuse(timeout),
                         "the loop asked to sleep {}, as if before-sleep had not run", slept)) {
@@ -77,7 +79,8 @@ class Timeouts : public Unit {
       return hurries_to_finalize || timeout >= (in_steps ? shortest_step : shortest);
     }
     [[nodiscard]] bool admit(Micros timeout) const {
-      return is_long_enough(timeout) && timeout <= longest;
+      const bool strands_finalizer = finalizer_pending && timeout == no_timeout;
+      return is_long_enough(timeout) && timeout <= longest && !strands_finalizer;
     }
     [[nodiscard]] bool excuse(Micros timeout) const {
       return admit(timeout) || (timeout >= shortest_of_ended && timeout <= longest);

@@ -32,6 +32,7 @@ class Timers : public Unit {
   }
 
   void on(const Done<Cancel>& done) {
+    if (model.destroying) return;
     judge.expect(done.call.id == -1 ? Clause{"TIME-12"} : "TIME-11",
                  done.value == (cancels_live_timer_ ? ae_ok : ae_err),
                  "deleting the id {}, which {} live timer has, returned {}", done.call.id,
@@ -39,6 +40,7 @@ class Timers : public Unit {
   }
 
   void on(const Done<Reschedule>& done) {
+    if (model.destroying) return;
     const Timer* timer = model.timer_with_id(done.call.id);
     const bool waiting = timer != nullptr && timer->is_waiting();
     judge.expect("TIME-16", done.value == (waiting ? ae_ok : ae_err),

@@ -1,0 +1,46 @@
+# Sourced by ./run and the scripts behind it, with $root set: installing packages, and building.
+# All that it prints goes to stderr, and it fails with status 2, so neither passes for a verdict.
+
+jobs=$(getconf _NPROCESSORS_ONLN)
+build_packages=(g++ cmake ninja-build pkg-config libabsl-dev libcli11-dev libelf-dev libfmt-dev
+  libgmock-dev libgtest-dev libpugixml-dev librapidcheck-dev libssl-dev nlohmann-json3-dev)
+test_packages=(redis-tools wrk)
+clang_packages=(clang-19 libclang-rt-19-dev llvm-19)
+
+give_up() {
+  echo "run: $*" >&2
+  exit 2
+}
+
+# need PACKAGE...: installs those of the Debian packages that are missing.
+need() {
+  if ! command -v apt-get >/dev/null; then
+    echo "run: this needs what Debian calls: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "run: installing ${missing[*]}" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  {
+    "${as_root[@]}" apt-get update -qq &&
+      "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq --no-install-recommends "${missing[@]}"
+  } >/dev/null || give_up "could not install them. As root, run: apt-get install ${missing[*]}"
+}
+
+# configure PRESET
+configure() {
+  need "${build_packages[@]}"
+  [[ -f $root/build/$1/build.ninja ]] || cmake -S "$root" --preset "$1" --log-level=WARNING >/dev/null ||
+    give_up "CMake could not configure the build; its message is above"
+}
+
+# build PRESET [TARGET...]
+build() {
+  configure "$1"
+  cmake --build "$root/build/$1" -j "$jobs" --target "${2-all}" "${@:3}" >&2 || give_up "the build failed"
+}

@@ -1,0 +1,2 @@
+find_package(rapidcheck REQUIRED)
+ae_test(property_suite SOURCES properties_test.cpp LIBRARIES ae_properties rapidcheck)

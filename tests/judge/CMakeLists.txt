@@ -1,0 +1,18 @@
+ae_test(scenario_test SOURCES scenario_test.cpp LIBRARIES ae_properties)
+
+add_executable(print_traces print_traces.cpp)
+set_target_properties(print_traces PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(print_traces PRIVATE ae_properties)
+ae_same_under_both_compilers(print_traces)
+
+if(TARGET ae-conform)
+  # Libraries that cannot be judged, or that misbehave, each in its own way.
+  foreach(flaw OWN_CLOCK OWN_POLLER UNDEFINED_SYMBOL NO_CANCEL SPINS ABORTS EXITS)
+    add_library(toy_${flaw} MODULE toy_subject.c)
+    target_compile_definitions(toy_${flaw} PRIVATE ${flaw})
+    set_target_properties(toy_${flaw} PROPERTIES AE_UNINSTRUMENTED ON PREFIX ""
+                          LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    list(APPEND toys toy_${flaw})
+  endforeach()
+  ae_test(ae_conform_test SOURCES ae_conform_test.cpp NEEDS ae-conform ${toys})
+endif()

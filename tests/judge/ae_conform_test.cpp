@@ -1,0 +1,130 @@
+// ae-conform as its users run it, on our loop and on Debian's redis-tools and wrk.
+#include <gmock/gmock.h>
+
+#include <set>
+#include <sstream>
+
+#include "tests/support/programs.hpp"
+
+namespace ae::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::IsEmpty;
+using Ids = std::set<std::string>;
+
+Finished ae_conform(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), build_folder / "bin/ae-conform");
+  return run_program(arguments);
+}
+
+std::string toy(const std::string& flaw) {
+  return build_folder / "tests" / ("toy_" + flaw + ".so");
+}
+
+Ids marked(const Finished& run, const std::string& verdict) {
+  Ids ids;
+  std::istringstream lines{run.output};
+  for (std::string line, mark, id; std::getline(lines, line);) {
+    if (std::istringstream{line} >> mark >> id && mark == verdict) ids.insert(id);
+  }
+  return ids;
+}
+
+// The hardening that both Redis 7.0 and wrk lack.
+Ids unhardened_and(Ids more) {
+  more.insert({"SET-3", "SET-6", "FILE-8", "FILE-10", "ITER-9", "SLEEP-5", "SLEEP-8", "DISP-10",
+               "TIME-12", "TIME-13", "NEST-2", "NEST-3", "NEST-5", "WAIT-5"});
+  return more;
+}
+
+TEST(Check, TheReferenceConformsStrictlyAndReachesEveryClause) {
+  const Finished run = ae_conform({"check", "--strict", "--scenarios", "20000"});
+  EXPECT_EQ(run.status, 0) << run.output;
+  EXPECT_THAT(run.output, HasSubstr("0 MUST and 0 SHOULD broken, 0 unsupported, 0 untested"));
+}
+
+TEST(Check, FindsTheDefectsOfRedis70AndNoOthers) {
+  const TemporaryFolder saved;
+  const Finished run = ae_conform({"check", "redis-check-rdb", "--save", saved.path()});
+  EXPECT_EQ(run.status, 1);
+  EXPECT_THAT(run.output, HasSubstr("steady clock, in steps of 1us; flag 8 is before-sleep"));
+  ASSERT_EQ(marked(run, "FAIL"), (Ids{"ITER-4", "HOOK-3", "TIME-9", "LIFE-4"})) << run.output;
+  EXPECT_EQ(marked(run, "warn"), unhardened_and({"FILE-9"}));
+
+  for (const std::string& id : marked(run, "FAIL")) {
+    const std::string file = saved.path() / (id + ".ae");
+    EXPECT_LE(std::ranges::count(contents_of(file), '\n'), 10) << contents_of(file);
+    const Finished on_redis = ae_conform({"replay", file, "redis-check-rdb"});
+    EXPECT_EQ(on_redis.status, 1);
+    EXPECT_THAT(on_redis.output, HasSubstr(id + " (MUST) is broken"));
+    EXPECT_THAT(ae_conform({"replay", file}).output, HasSubstr("No clause is broken"));
+  }
+}
+
+TEST(Check, FindsTheDefectsOfWrkAndPassesItsSkewReset) {
+  const Finished run = ae_conform({"check", "wrk"});
+  EXPECT_EQ(run.status, 1);
+  EXPECT_THAT(run.output, HasSubstr("wall clock, in steps of 1ms; flag 8 is unused"));
+  EXPECT_EQ(marked(run, "FAIL"),
+            (Ids{"SET-5", "ITER-4", "DISP-8", "TIME-15", "NEST-4", "LIFE-4", "POLLER-3"}))
+      << run.output;
+  EXPECT_EQ(marked(run, "warn"), unhardened_and({"CLOCK-3", "CLOCK-4", "CLOCK-5"}));
+  EXPECT_TRUE(marked(run, "ok").contains("CLOCK-2"));
+  EXPECT_TRUE(marked(run, "n/a").contains("DISP-4"));
+}
+
+TEST(Check, ARunTooShortToReachEveryClauseIsNoPass) {
+  const Finished run = ae_conform({"check", "--scenarios", "10"});
+  EXPECT_EQ(run.status, 2);
+  EXPECT_THAT(marked(run, "untested"), testing::Not(IsEmpty()));
+}
+
+TEST(Check, SaysWhyASubjectCannotBeJudged) {
+  const TemporaryFolder folder;
+  for (const auto& [subject, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"no-such-program", "no such file"},
+           {folder.write("ae.c", "int main() {}"), "not an executable or a shared library"},
+           {"ls", "does not export the ae functions"},
+           {toy("NO_CANCEL"), "does not export aeDeleteTimeEvent"},
+           {toy("UNDEFINED_SYMBOL"), "zmalloc_missing"},
+           {toy("OWN_CLOCK"), "its clock is out of reach"},
+           {toy("OWN_POLLER"), "never reached the simulated kernel"}}) {
+    const Finished run = ae_conform({"check", subject});
+    EXPECT_EQ(run.status, 2) << subject;
+    EXPECT_THAT(run.output, HasSubstr(cause));
+  }
+}
+
+TEST(Replay, ACrashAnExitOrASpinIsAVerdict) {
+  const TemporaryFolder folder;
+  const std::string file = folder.write("cancel.ae", "ae-scenario 1\ncancel-id 7\n");
+  for (const auto& [flaw, fate] :
+       {std::pair{"ABORTS", "crashed (Aborted)"},
+        std::pair{"EXITS", "ended the process with status 3"}, std::pair{"SPINS", "spun"}}) {
+    const Finished run = ae_conform({"replay", file, toy(flaw)});
+    EXPECT_EQ(run.status, 1);
+    EXPECT_THAT(run.output, HasSubstr(std::string{"CALL-1 (MUST) is broken: the loop "} + fate));
+  }
+}
+
+TEST(Replay, AMistakeGetsItsFileLineAndCause) {
+  const TemporaryFolder folder;
+  const Finished run =
+      ae_conform({"replay", folder.write("typo.ae", "ae-scenario 1\n\nrnu all\n")});
+  EXPECT_EQ(run.status, 2);
+  EXPECT_THAT(run.output, HasSubstr(R"(typo.ae: line 3: "rnu" is not a step)"));
+  EXPECT_THAT(ae_conform({"replay", folder.path() / "absent.ae"}).output,
+              HasSubstr("No such file"));
+}
+
+TEST(Explain, PrintsOneClause) {
+  const Finished run = ae_conform({"explain", "disp-4"});
+  EXPECT_EQ(run.status, 0);
+  EXPECT_THAT(run.output, HasSubstr("With AE_BARRIER, writing comes before reading"));
+  EXPECT_THAT(run.output, testing::Not(HasSubstr("DISP-5")));
+  EXPECT_EQ(ae_conform({"explain", "DISP-400"}).status, 2);
+}
+
+}  // namespace
+}  // namespace ae::test

@@ -1,0 +1,1 @@
+ae_test(loop_test SOURCES event_loop_test.cpp LIBRARIES ae::sim)

@@ -1,0 +1,178 @@
+// What the C++ face promises beyond SPEC.md, which speaks only of C.
+#include "ae/event_loop.hpp"
+
+#include <gmock/gmock.h>
+
+#include <map>
+#include <memory>
+#include <stdexcept>
+#include <vector>
+
+#include "sim_poller/sim_poller.hpp"
+
+namespace ae {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+
+class Loop : public testing::Test {
+ protected:
+  int writable_socket() { return kernel.socket_pair()->first; }
+
+  int readable_socket() {
+    const FdPair ends = *kernel.socket_pair();
+    EXPECT_TRUE(kernel.write(ends.second, "x"));
+    return ends.first;
+  }
+
+  int iterate() { return loop.run_once(Run::everything | Run::dont_wait).or_throw("iterating"); }
+
+  using Run = ae::Run;  // GoogleTest has a member of that name
+
+  sim::Kernel kernel;
+  sim::Loop loop{kernel, 64};
+};
+
+// Calls `action` when the last copy of the result is destroyed.
+std::shared_ptr<void> on_release(std::function<void()> action) {
+  return {nullptr, [action = std::move(action)](void*) { action(); }};
+}
+
+TEST_F(Loop, CopiesOfAHandlerAreOneHandlerButEqualLambdasAreTwo) {
+  int calls = 0;
+  const auto count = [&](int, Mask) { ++calls; };
+  const int fd = readable_socket();
+  const FileHandler shared = count;
+  ASSERT_TRUE(loop.watch(fd, Mask::readable, shared));
+  ASSERT_TRUE(loop.watch(fd, Mask::writable, shared));
+  iterate();
+  EXPECT_EQ(calls, 1);
+
+  ASSERT_TRUE(loop.watch(fd, Mask::writable, count));
+  iterate();
+  EXPECT_EQ(calls, 3);
+}
+
+TEST_F(Loop, AHandlerThatRemovesItselfLivesUntilItReturns) {
+  std::vector<std::string> events;
+  const int fd = writable_socket();
+  ASSERT_TRUE(loop.watch(fd, Mask::writable, [&, held = on_release([&] {
+                                                   events.emplace_back("released");
+                                                 })](int, Mask) {
+    loop.unwatch(fd);
+    events.emplace_back("returning");
+  }));
+  iterate();
+  EXPECT_THAT(events, ElementsAre("returning", "released"));
+}
+
+TEST_F(Loop, TheDestructorOfACaptureMayCallTheLoop) {
+  bool fired = false;
+  const TimerId id =
+      loop.after(1h, [held = on_release([&] { loop.after(0ms, [&] { fired = true; }); })] {});
+  EXPECT_TRUE(loop.cancel(id));
+  iterate();
+  EXPECT_TRUE(fired);
+}
+
+TEST_F(Loop, AThrowingHandlerLosesNoOtherEvent) {
+  int calls = 0;
+  for (const int fd : {writable_socket(), writable_socket()}) {
+    ASSERT_TRUE(loop.watch(fd, Mask::writable, [&](int ready, Mask) {
+      loop.unwatch(ready);
+      if (++calls == 1) throw std::runtime_error("first");
+    }));
+  }
+  EXPECT_THROW(iterate(), std::runtime_error);
+  EXPECT_EQ(iterate(), 1);
+  EXPECT_EQ(calls, 2);
+}
+
+TEST_F(Loop, AThrowingTimerEndsAndTheOthersStayDue) {
+  bool finalized = false;
+  bool older_fired = false;
+  loop.after(0ms, [&] { older_fired = true; });
+  const TimerId thrower = loop.add_timer(
+      0ms, [](TimerId) -> Again { throw std::runtime_error("timer"); }, [&] { finalized = true; });
+  EXPECT_THROW(iterate(), std::runtime_error);
+  EXPECT_FALSE(loop.cancel(thrower));
+  EXPECT_EQ(iterate(), 1);
+  EXPECT_TRUE(older_fired && finalized);
+}
+
+TEST_F(Loop, RefusesWhatItCouldNeverCall) {
+  EXPECT_EQ(loop.watch(writable_socket(), Mask::writable, {}).error(), std::errc::invalid_argument);
+  EXPECT_THROW(loop.add_timer(0ms, {}), std::system_error);
+  EXPECT_THROW((sim::Loop{kernel, -1}), std::system_error);
+}
+
+TEST_F(Loop, BlockingForEverIsAnOutcomeOnTheSimulator) {
+  EXPECT_EQ(loop.run().error(), sim::blocks_forever);
+}
+
+TEST_F(Loop, AnHourOfTicksTakesNoTime) {
+  const Instant start = kernel.monotonic_time();
+  int ticks = 0;
+  loop.every(1s, [&] {
+    if (++ticks == 3600) loop.stop();
+  });
+  EXPECT_TRUE(loop.run());
+  EXPECT_EQ(kernel.monotonic_time() - start, 1h);
+}
+
+TEST(Delay, RoundsUpAndSaturatesInAnyUnit) {
+  EXPECT_EQ(Delay{1ns}.length(), 1us);
+  EXPECT_EQ(Delay{-1h}.length(), 0us);
+  EXPECT_EQ(Delay{std::chrono::hours::max()}.length(), Delay::longest);
+  EXPECT_EQ(Delay{std::chrono::duration<double>{0.5}}.length(), 500ms);
+  EXPECT_EQ(whole_milliseconds(1us), 1);
+  EXPECT_EQ(whole_milliseconds(Duration::max()), longest_wait.count());
+}
+
+// Scenarios are too small for the index to grow several levels, repack and shrink again.
+TEST_F(Loop, ThousandsOfTimersAgreeWithAPlainMap) {
+  sim::Random random{1};
+  std::map<TimerId, Instant> deadlines;
+  std::vector<TimerId> fired;
+  std::int64_t created = 0;
+  for (int round = 0; round < 300; ++round) {
+    const auto some_delay = [&] { return Duration{random.below(200'000)}; };
+    const auto some_id = [&] {
+      return static_cast<TimerId>(random.below(static_cast<std::uint64_t>(created) + 1));
+    };
+    for (int left = round % 100 == 0 ? 9000 : 5; left > 0; --left, ++created) {
+      const Duration delay = some_delay();
+      const TimerId id = loop.add_timer(delay, [&](TimerId self) {
+        fired.push_back(self);
+        return no_more;
+      });
+      deadlines[id] = kernel.monotonic_time() + delay;
+    }
+    for (int left = 50; left > 0; --left) {
+      const TimerId cancelled = some_id();
+      ASSERT_EQ(loop.cancel(cancelled), deadlines.erase(cancelled) == 1);
+      const TimerId moved = some_id();
+      const Duration delay = some_delay();
+      ASSERT_EQ(loop.reschedule(moved, delay), deadlines.contains(moved));
+      if (deadlines.contains(moved)) deadlines[moved] = kernel.monotonic_time() + delay;
+    }
+
+    kernel.sleep(Duration{random.below(2) * 6000});
+    Instant earliest = Instant::max();
+    for (const auto& [id, deadline] : deadlines) earliest = std::min(earliest, deadline);
+    const Instant wakes = std::max(earliest, kernel.monotonic_time());
+    std::vector<TimerId> due;
+    std::erase_if(deadlines, [&](const auto& timer) {
+      if (timer.second <= wakes) due.insert(due.begin(), timer.first);
+      return timer.second <= wakes;
+    });
+    fired.clear();
+    ASSERT_TRUE(loop.run_once());
+    ASSERT_EQ(kernel.monotonic_time(), wakes);
+    ASSERT_EQ(fired, due);
+  }
+}
+
+}  // namespace
+}  // namespace ae

@@ -1,0 +1,1 @@
+ae_test(layout_test SOURCES layout_test.cpp)

@@ -1,0 +1,81 @@
+// The rules of docs/architecture.md that a compiler does not enforce.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <map>
+#include <sstream>
+
+#include "tests/support/programs.hpp"
+
+namespace ae::test {
+namespace {
+
+namespace fs = std::filesystem;
+using Prefixes = std::vector<std::string>;
+
+// Calls `visit` with the relative path and each line of every source file under `folder`.
+void each_line(const std::string& folder, const auto& visit) {
+  int files = 0;
+  for (const auto& entry : fs::recursive_directory_iterator{source_folder / folder}) {
+    const fs::path type = entry.path().extension();
+    if (type != ".cpp" && type != ".hpp" && type != ".h" && type != ".c") continue;
+    std::istringstream lines{contents_of(entry.path())};
+    const std::string name = entry.path().lexically_relative(source_folder);
+    for (std::string line; std::getline(lines, line);) visit(name, line.substr(0, line.find("//")));
+    ++files;
+  }
+  EXPECT_GT(files, 0) << folder;
+}
+
+// The name in `#include "name"` or, with "<>", in `#include <name>`; or nothing.
+std::string included(const std::string& line, std::string_view marks) {
+  const std::string opening = std::string{"#include "} + marks.front();
+  if (!line.starts_with(opening)) return {};
+  return line.substr(opening.size(), line.rfind(marks.back()) - opening.size());
+}
+
+bool starts_with_any(const std::string& name, const Prefixes& prefixes) {
+  return std::ranges::any_of(prefixes, [&](const std::string& p) { return name.starts_with(p); });
+}
+
+TEST(Layout, EachFolderIncludesOnlyThoseBeneathIt) {
+  const std::map<std::string, Prefixes> allowed{
+      {"ae", {"ae/"}},
+      {"real_pollers", {"ae/", "real_pollers/"}},
+      {"sim_poller", {"ae/", "sim_poller/"}},
+      {"properties", {"ae/", "sim_poller/", "real_pollers/", "properties/"}},
+      {"conformance", {"properties/", "sim_poller/", "resp/", "conformance/"}},
+      // The checker shares nothing with the loop, and neither does what it includes.
+      {"properties/checker",
+       {"properties/checker/", "properties/clause.hpp", "properties/dialect.hpp",
+        "properties/notation.hpp", "properties/trace.hpp", "properties/trace_text.hpp"}},
+  };
+  for (const auto& [folder, prefixes] : allowed) {
+    each_line(folder, [&](const std::string& file, const std::string& line) {
+      const std::string header = included(line, "\"\"");
+      EXPECT_TRUE(header.empty() || starts_with_any(header, prefixes)) << file << ": " << line;
+    });
+  }
+}
+
+TEST(Layout, TheLoopAndTheSimulatorNeedOnlyTheStandardLibrary) {
+  for (const char* folder : {"ae", "sim_poller"}) {
+    each_line(folder, [](const std::string& file, const std::string& line) {
+      EXPECT_EQ(included(line, "<>").find_first_of("./"), std::string::npos)
+          << file << ": " << line;
+    });
+  }
+}
+
+TEST(Layout, TheSimulatorHasNoSourceOfVariation) {
+  each_line("sim_poller", [](const std::string& file, const std::string& line) {
+    for (const char* banned :
+         {"_clock::now", "<ctime>", "<random>", "_distribution", "std::shuffle", "rand(",
+          "unordered_", "thread_local", "<thread>", "static inline"}) {
+      EXPECT_EQ(line.find(banned), std::string::npos) << file << ": " << line;
+    }
+  });
+}
+
+}  // namespace
+}  // namespace ae::test

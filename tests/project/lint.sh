@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# clang-format and clang-tidy, on all the code or on the files named.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+source "$root/cmake/setup.sh"
+need git clang-format-19 clang-tidy-19 "${clang_packages[@]}"
+configure sanitize
+cmake "$root/build/sanitize" >/dev/null
+
+cd "$root"
+files=("$@")
+(($#)) || mapfile -t files < <(git ls-files --cached --others --exclude-standard '*.[ch]' '*.[ch]pp')
+clang-format-19 --dry-run --Werror "${files[@]}"
+
+# Headers are checked with the sources that include them. The largest go first, to end together.
+printf '%s\n' "${files[@]}" | grep -E '\.c(pp)?$' | xargs -d '\n' ls -S |
+  xargs -d '\n' -n 1 -P "$jobs" clang-tidy-19 -p build/sanitize --quiet --extra-arg=-fno-caret-diagnostics

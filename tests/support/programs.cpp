@@ -1,0 +1,52 @@
+#include "tests/support/programs.hpp"
+
+#include <absl/strings/str_replace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+#include <system_error>
+
+namespace ae::test {
+
+Finished run_program(const std::vector<std::string>& command) {
+  std::string line = "exec";
+  for (const std::string& word : command) {
+    line += " '" + absl::StrReplaceAll(word, {{"'", R"('\'')"}}) + "'";
+  }
+  std::FILE* stream = popen((line + " 2>&1 </dev/null").c_str(), "r");
+  if (stream == nullptr) throw std::system_error(errno, std::generic_category(), line);
+  std::string output;
+  for (int byte = 0; (byte = std::fgetc(stream)) != EOF;) output += static_cast<char>(byte);
+  const int status = pclose(stream);
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), output};
+}
+
+std::string contents_of(const std::filesystem::path& file) {
+  return (std::ostringstream{} << std::ifstream{file, std::ios::binary}.rdbuf()).str();
+}
+
+TemporaryFolder::TemporaryFolder() {
+  // With a space in it, as users' paths have.
+  std::string name = std::filesystem::temp_directory_path() / "ae test XXXXXX";
+  if (mkdtemp(name.data()) == nullptr)
+    throw std::system_error(errno, std::generic_category(), name);
+  path_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::filesystem::path TemporaryFolder::write(const std::string& name,
+                                             std::string_view contents) const {
+  std::ofstream{path_ / name, std::ios::binary} << contents;
+  return path_ / name;
+}
+
+}  // namespace ae::test
