@@ -36,7 +36,7 @@ PollEnd poll_end(sim::WaitEnd end) {
 }
 
 // A step that cannot be taken, such as sending after a hang-up, simply has no effect.
-void attempt(Result<> /*outcome*/) {}
+void attempt(const Result<>& /*outcome*/) {}
 
 }  // namespace
 

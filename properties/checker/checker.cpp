@@ -3,7 +3,6 @@
 #include "properties/checker/checker.hpp"
 
 #include <tuple>
-#include <type_traits>
 #include <variant>
 
 #include "properties/checker/calls.hpp"
@@ -25,14 +24,6 @@ namespace ae::properties {
 namespace checker {
 namespace {
 
-// Converts to `const E&` and nothing else, so that a unit's `on(const Call&)` is not also shown
-// each alternative of the variant.
-template <class E>
-struct Exactly {
-  template <std::same_as<E> T>
-  operator const T&() const;
-};
-
 template <class... Units>
 class Reader {
  public:
@@ -41,14 +32,14 @@ class Reader {
 
   void read(const Record& record) {
     model_.advance_to(record.at);
-    std::visit([this](const auto& event) { take(event); }, record.event);
+    std::visit([this](const auto& event) { this->take(event); }, record.event);
   }
 
  private:
   template <class E>
   void show(const E& event) {
     const auto show_to = [&](auto& unit) {
-      if constexpr (requires { unit.on(Exactly<E>{}); }) unit.on(event);
+      if constexpr (requires { unit.on(event); }) unit.on(event);
     };
     (show_to(std::get<Units>(units_)), ...);
     model_.apply(event);
@@ -58,8 +49,8 @@ class Reader {
   void take(const Refused& refused) { model_.refusal = refused.error; }
 
   void take(const Call& call) {
-    show(call);
-    std::visit([this](const auto& made) { show(made); }, call);
+    show(AnyCall{});
+    std::visit([this](const auto& made) { this->show(made); }, call);
     model_.stack.emplace_back(call);
     if (const auto* process = std::get_if<Process>(&call)) {
       show(IterationBegan{process->flags, false});
@@ -94,7 +85,7 @@ class Reader {
                     "a callback ran outside any iteration");
       return judge_.abandon();
     }
-    std::visit([this](const auto& callback) { show(callback); }, entered);
+    std::visit([this](const auto& callback) { this->show(callback); }, entered);
     model_.stack.emplace_back(entered);
   }
 

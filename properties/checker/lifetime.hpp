@@ -19,7 +19,7 @@ class Lifetime : public Unit {
                  "aeMain returned without being stopped");
   }
 
-  void on(const Call& /*call*/) {
+  void on(const AnyCall& /*call*/) {
     if (model.destroying) judge.situation("LIFE-5");
   }
 

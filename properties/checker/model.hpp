@@ -14,6 +14,8 @@ namespace ae::properties::checker {
 
 // ---- Events that the checker works out for itself. ----------------------------------------------
 
+struct AnyCall {};
+
 template <class Call>
 struct Done {
   Call call;

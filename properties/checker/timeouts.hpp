@@ -50,12 +50,13 @@ class Timeouts : public Unit {
     }
     if (model.dont_wait) {
       judge.expect("HOOK-4", at_once, "with don't-wait set, the loop asked to sleep {}", slept);
-    } else if (due.shortest_of_ended >= due.shortest && !woken_by_ended) {
-      expect_within(due, timeout);
-    } else if (judge.expect("SLEEP-5", !woken_by_ended,
-                            "the loop asked to sleep {}, until an ended timer's deadline", slept)) {
-      expect_within(due, timeout);
+      return;
     }
+    if (due.shortest_of_ended < due.shortest || woken_by_ended) {
+      judge.expect("SLEEP-5", !woken_by_ended,
+                   "the loop asked to sleep {}, until an ended timer's deadline", slept);
+    }
+    if (!woken_by_ended) expect_within(due, timeout);
   }
 
   // Such a crash leaves no event of its own: the poll that should come next never does.
