@@ -1,0 +1,31 @@
+# Nothing here is built until run.sh asks for it. The peers' libraries are linked by bare name, so
+# that configuring does not need them.
+if(NOT LINUX)
+  return()
+endif()
+set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
+find_package(nlohmann_json REQUIRED)
+
+add_library(ae_bench_harness STATIC harness.cpp)
+target_link_libraries(ae_bench_harness PUBLIC ae_test_support fmt::fmt
+                                       PRIVATE nlohmann_json::nlohmann_json)
+
+# ae_benchmark(GROUP SOURCES ... [LIBRARIES ...] [NEEDS targets that it runs ...])
+#
+# The program bench_GROUP, which `./run bench GROUP` builds and runs.
+file(WRITE ${PROJECT_BINARY_DIR}/bench/groups "")
+function(ae_benchmark group)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;NEEDS")
+  add_executable(bench_${group} ${arg_SOURCES})
+  target_link_libraries(bench_${group} PRIVATE ae_bench_harness ${arg_LIBRARIES})
+  if(arg_NEEDS)
+    add_dependencies(bench_${group} ${arg_NEEDS})
+  endif()
+  file(APPEND ${PROJECT_BINARY_DIR}/bench/groups "${group}\n")
+endfunction()
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/server/CMakeLists.txt)
+  add_subdirectory(server)
+endif()
