@@ -3,8 +3,9 @@
 
 jobs=$(getconf _NPROCESSORS_ONLN)
 build_packages=(g++ cmake ninja-build pkg-config libabsl-dev libcli11-dev libelf-dev libfmt-dev
-  libgmock-dev libgtest-dev libpugixml-dev librapidcheck-dev libssl-dev nlohmann-json3-dev)
-test_packages=(redis-tools wrk)
+  libgmock-dev libgtest-dev libhiredis-dev libpugixml-dev librapidcheck-dev libssl-dev nlohmann-json3-dev)
+test_packages=(git python3 python3-redis redis-tools wrk)
+test_conda_packages=(redis-server=7.4.7 redis-server=8.8.0 zig=0.15.2)
 clang_packages=(clang-19 libclang-rt-19-dev llvm-19)
 
 give_up() {
@@ -30,6 +31,20 @@ need() {
       "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -qq --no-install-recommends "${missing[@]}"
   } >/dev/null || give_up "could not install them. As root, run: apt-get install ${missing[*]}"
+}
+
+# need_conda NAME=VERSION...: puts each from conda-forge in build/packages/NAME-VERSION.
+need_conda() {
+  local package folder
+  for package; do
+    folder=$root/build/packages/${package/=/-}
+    [[ ! -d $folder/bin ]] || continue
+    command -v micromamba >/dev/null ||
+      give_up "$package comes from conda-forge. Install micromamba, and run this again"
+    echo "run: fetching $package from conda-forge" >&2
+    micromamba create --quiet --yes --prefix "$folder" --channel conda-forge "$package" >&2 ||
+      give_up "could not fetch $package"
+  done
 }
 
 # configure PRESET

@@ -7,6 +7,8 @@ target_link_libraries(ae_reports PUBLIC ae_properties CLI11::CLI11
                                  PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml)
 target_compile_definitions(ae_reports PUBLIC AE_VERSION="${PROJECT_VERSION}")
 
+add_subdirectory(resp)
+
 # Judging another program's ae rests on Linux's dynamic loader.
 if(NOT LINUX)
   return()
@@ -45,4 +47,5 @@ target_compile_definitions(ae_conformance PRIVATE AE_AGENT_FOLDER="../${agent_fo
 add_dependencies(ae_conformance ae_agent ae_host)
 
 add_executable(ae-conform ae_conform.cpp)
+add_executable(ae::ae-conform ALIAS ae-conform)
 target_link_libraries(ae-conform PRIVATE ae_conformance)

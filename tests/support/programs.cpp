@@ -13,6 +13,10 @@
 
 namespace ae::test {
 
+int shell_status(int wait_status) {
+  return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
+}
+
 Finished run_program(const std::vector<std::string>& command) {
   std::string line = "exec";
   for (const std::string& word : command) {
@@ -22,8 +26,7 @@ Finished run_program(const std::vector<std::string>& command) {
   if (stream == nullptr) throw std::system_error(errno, std::generic_category(), line);
   std::string output;
   for (int byte = 0; (byte = std::fgetc(stream)) != EOF;) output += static_cast<char>(byte);
-  const int status = pclose(stream);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), output};
+  return {shell_status(pclose(stream)), output};
 }
 
 std::string contents_of(const std::filesystem::path& file) {

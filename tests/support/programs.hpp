@@ -16,6 +16,8 @@ struct Finished {
   std::string output;  // both streams
 };
 
+int shell_status(int wait_status);
+
 Finished run_program(const std::vector<std::string>& command);
 
 std::string contents_of(const std::filesystem::path& file);
