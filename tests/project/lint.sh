@@ -3,7 +3,7 @@
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 source "$root/cmake/setup.sh"
-need git clang-format-19 clang-tidy-19 "${clang_packages[@]}"
+need git clang-format-19 clang-tidy-19 libasio-dev libev-dev libevent-dev libuv1-dev "${clang_packages[@]}"
 configure sanitize
 cmake "$root/build/sanitize" >/dev/null
 
