@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <bit>
 #include <bitset>
 #include <concepts>
 #include <cstddef>
@@ -45,11 +47,23 @@ constexpr Mask mask_for(Events events) {
          when(has(events, Events::out | trouble), Mask::writable);
 }
 
+// For the calls that take a struct of seconds: some systems refuse a very long wait with EINVAL.
+constexpr Timeout clamped(Timeout timeout) {
+  return timeout > longest_wait ? Timeout{longest_wait} : timeout;
+}
+
 enum class EpollOp : std::uint8_t { add = 1, remove = 2, modify = 3 };
+enum class KqueueOp : std::uint8_t { add, remove };
+enum class Filter : std::uint8_t { read, write };
 enum class Shutdown : std::uint8_t { read = 0, write = 1, both = 2 };
 enum class OpenMode : std::uint8_t { read, append };  // append also creates, and may read
 
 using FdSet = std::bitset<1024>;  // FD_SETSIZE
+
+// A set as the standard libraries and the kernels lay it out: lowest descriptors first.
+using FdWords = std::array<unsigned long, sizeof(FdSet) / sizeof(unsigned long)>;
+constexpr FdWords words_of(const FdSet& set) { return std::bit_cast<FdWords>(set); }
+static_assert(words_of(FdSet{0b110}).front() == 0b110);
 
 struct FdPair {
   int first;   // of a pipe, the reading end
@@ -88,6 +102,28 @@ concept EpollSystem = requires(S system, int fd, Events events, std::uint64_t da
   { system.epoll_create() } -> std::same_as<Result<int>>;
   { system.epoll_ctl(fd, EpollOp::add, fd, events, data) } -> std::same_as<Result<>>;
   { system.epoll_wait(fd, ready, milliseconds) } -> std::same_as<Result<int>>;
+};
+
+// The two halves of kevent(2). S::Kevent has the `ident` of struct kevent; the numbers of the
+// filters differ between systems.
+template <class S>
+concept KqueueSystem =
+    requires(S system, int fd, std::span<typename S::Kevent> ready, Timeout timeout) {
+      { system.kqueue() } -> std::same_as<Result<int>>;
+      { system.kevent_change(fd, KqueueOp::add, fd, Filter::read) } -> std::same_as<Result<>>;
+      { system.kevent_wait(fd, ready, timeout) } -> std::same_as<Result<int>>;
+      { S::filter_of(ready.front()) } -> std::same_as<Filter>;
+    };
+
+// Solaris's event ports, for descriptors alone. S::PortEvent has the members of port_event_t.
+// port_getn waits for one event and returns how many it took, so a timeout is 0 and not ETIME.
+template <class S>
+concept EventPortSystem = requires(S system, int fd, Events events,
+                                   std::span<typename S::PortEvent> ready, Timeout timeout) {
+  { system.port_create() } -> std::same_as<Result<int>>;
+  { system.port_associate(fd, fd, events) } -> std::same_as<Result<>>;
+  { system.port_dissociate(fd, fd) } -> std::same_as<Result<>>;
+  { system.port_getn(fd, ready, timeout) } -> std::same_as<Result<int>>;
 };
 
 template <class S>

@@ -54,6 +54,7 @@ struct Stream {
   bool no_delay = false;
   std::errc pending_error{};  // reported once
   std::uint16_t port = 0;
+  std::uint16_t peer_port = 0;
 };
 
 struct Listener {

@@ -114,6 +114,7 @@ class Kernel {
   Result<int> connect(Endpoint endpoint);
   Result<int> accept(int listener);
   Result<std::uint16_t> local_port(int fd);
+  Result<std::uint16_t> peer_port(int fd);  // unlike getpeername, even after a reset
   Result<> take_error(int fd);
   Result<> set_no_delay(int fd);
   Result<std::size_t> read(int fd, std::span<char> buffer);

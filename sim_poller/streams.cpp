@@ -61,6 +61,8 @@ Result<int> Kernel::connect(Endpoint endpoint) {
   const FileId server =
       create({Stream{.kind = Kind::tcp_socket, .peer = client, .port = endpoint.port}});
   stream(client).peer = server;
+  stream(client).peer_port = endpoint.port;
+  stream(server).peer_port = stream(client).port;
   std::get<Listener>(file(target).object).waiting.push_back(server);
   notify(target);
   return fd;
@@ -89,6 +91,13 @@ Result<std::uint16_t> Kernel::local_port(int fd) {
   if (const auto socket = expect_socket(fd); !socket) return socket.error();
   const auto listener = object<Listener>(fd, std::errc::not_a_socket);
   return listener ? (*listener)->port : stream(id_of(fd)).port;
+}
+
+Result<std::uint16_t> Kernel::peer_port(int fd) {
+  if (const auto socket = expect_socket(fd); !socket) return socket.error();
+  const auto end = object<Stream>(fd, std::errc::not_connected);
+  if (!end) return end.error();
+  return (*end)->peer_port;
 }
 
 Result<> Kernel::take_error(int fd) {
