@@ -1,0 +1,123 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <forward_list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "resp/buffer.hpp"
+#include "resp/words.hpp"
+
+namespace ae::resp {
+
+// The most bytes before the LF of an inline request, or before the CR of a header.
+inline constexpr std::size_t longest_line = 65'536;
+
+struct RequestLimits {
+  std::size_t bulk_bytes = std::size_t{512} << 20U;   // proto-max-bulk-len
+  std::size_t request_bytes = std::size_t{1} << 30U;  // client-query-buffer-limit
+  bool allows_inline = true;
+};
+
+// Each of these ends the stream.
+struct ProtocolError {
+  enum class Kind : std::uint8_t {
+    inline_too_big,
+    unbalanced_quotes,
+    count_too_big,
+    invalid_count,
+    length_too_big,
+    invalid_length,
+    expected_star,
+    expected_dollar,
+    invalid_terminator,
+    request_too_big,
+  };
+
+  Kind kind;
+  char found = 0;  // in place of what was expected
+
+  // "Protocol error: ...", in Redis's words.
+  [[nodiscard]] std::string message() const;
+  bool operator==(const ProtocolError&) const = default;
+};
+
+// The requests of one call to RequestReader::read. Their words point into that call's input or
+// into the batch, and last until it is next used. One batch can serve any number of readers.
+class Batch {
+ public:
+  // Enough for a server to overlap the cache misses of a pipeline.
+  static constexpr std::size_t most = 16;
+
+  explicit Batch(std::size_t capacity = most) : capacity_(std::min(capacity, most)) {}
+
+  [[nodiscard]] std::span<const Request> requests() const { return {requests_.data(), size_}; }
+  [[nodiscard]] auto begin() const { return requests().begin(); }
+  [[nodiscard]] auto end() const { return requests().end(); }
+
+  // Also frees whatever a large request made it hold.
+  void clear();
+
+ private:
+  friend class RequestReader;
+
+  std::size_t capacity_;
+  std::size_t size_ = 0;
+  std::array<Request, most> requests_{};
+  std::vector<std::string_view> words_;
+  Buffer reassembled_;                       // a request that arrived in parts
+  std::forward_list<std::string> unquoted_;  // inline words that had quotes
+};
+
+// Turns one connection's bytes into requests. The result does not depend on how the bytes are
+// split, and the time is linear in their number. Only an unfinished request is copied, and between
+// requests a reader holds no memory.
+//
+//   while (reader.read(input, batch)) {
+//     for (const Request request : batch) ...
+//   }
+//   if (reader.error()) ...
+class RequestReader {
+ public:
+  // Fills `batch` from the front of `input`, removing what it takes. False, with the batch empty,
+  // once the input is used up or an error has been reached.
+  bool read(std::string_view& input, Batch& batch, const RequestLimits& limits = {});
+
+  // It comes after every request that `read` has given.
+  [[nodiscard]] const std::optional<ProtocolError>& error() const { return error_; }
+
+  // What has arrived of a request that is not yet complete.
+  [[nodiscard]] std::string_view unfinished() const {
+    return unfinished_ ? unfinished_->bytes.view() : std::string_view{};
+  }
+
+ private:
+  class Scanner;
+
+  // Where the scan of a request resumes. Offsets count from its first byte.
+  struct Progress {
+    std::size_t header = 0;         // the first one whose element is not complete
+    std::size_t searched = 0;       // that line's terminator is not before this
+    std::size_t elements_left = 0;  // once the count is known
+    std::size_t needed = 0;         // the request has at least this many bytes
+  };
+
+  struct Unfinished {
+    Buffer bytes;
+    Progress progress;
+  };
+
+  bool complete_unfinished(std::string_view& input, Batch& batch, const RequestLimits& limits);
+  void take_whole(std::string_view& input, Batch& batch, const RequestLimits& limits);
+
+  std::unique_ptr<Unfinished> unfinished_;
+  std::optional<ProtocolError> error_;
+};
+
+}  // namespace ae::resp
