@@ -10,6 +10,7 @@ option(AE_BUILD_TESTS "Build the tests" ${AE_BUILD_TOOLS})
 include(cmake/options.cmake)
 
 add_subdirectory(ae)
+add_subdirectory(real_pollers)
 add_subdirectory(sim_poller)
 add_subdirectory(c_api)
 
@@ -17,6 +18,10 @@ if(AE_BUILD_TOOLS)
   find_package(absl REQUIRED)
   find_package(fmt REQUIRED)
   add_subdirectory(properties)
+endif()
+
+# The judges rest on Linux's dynamic loader, and the server has run nowhere else.
+if(AE_BUILD_TOOLS AND LINUX)
   add_subdirectory(resp)
   add_subdirectory(conformance)
 endif()
@@ -26,6 +31,9 @@ if(AE_BUILD_TESTS)
   include(cmake/testing.cmake)
   add_subdirectory(properties/suite)
   add_subdirectory(tests)
+endif()
+
+if(AE_BUILD_TESTS AND LINUX)
   add_subdirectory(examples)
   add_subdirectory(fuzz)
   add_subdirectory(evidence)

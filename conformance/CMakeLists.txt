@@ -9,11 +9,6 @@ target_compile_definitions(ae_reports PUBLIC AE_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(resp)
 
-# Judging another program's ae rests on Linux's dynamic loader.
-if(NOT LINUX)
-  return()
-endif()
-
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_library(AE_ELF_LIBRARY elf REQUIRED)
 set(agent_folder libexec/ae-conform)

@@ -33,7 +33,7 @@ struct Memory {
 enum class Command : std::uint8_t { run, quit };
 
 struct Reply {
-  enum class Kind : std::uint8_t { worker_started, scenario_done, worker_ended };
+  enum class Kind : std::uint8_t { worker_started, scenario_done, scenario_forked, worker_ended };
 
   Kind kind;
   int value = 0;  // the worker's process id, or its wait status

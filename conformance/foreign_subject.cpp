@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -65,6 +66,7 @@ class ProcessGroup {
 // In the child of a fork.
 [[noreturn]] void become_subject(const Binary& binary, std::array<int, 3> channel_fds, int errors) {
   setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
   constexpr int out_of_the_way = 10;
   for (int& fd : channel_fds) fd = fcntl(fd, F_DUPFD_CLOEXEC, out_of_the_way);
   const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
@@ -104,8 +106,11 @@ class ForeignSubject final : public properties::Subject {
 
     const UniqueFd agent{open(helper("agent.so").c_str(), O_RDONLY | O_CLOEXEC),
                          "ae-conform is not installed whole: " + helper("agent.so").string()};
-    const UniqueFd errors{memfd_create("errors", MFD_CLOEXEC), "memfd_create"};
-    start(binary, memory.get(), agent.get(), errors.get());
+    std::array<int, 2> ends{};  // non-blocking, so that what a chatty subject prints is dropped
+    check(pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) == 0, "pipe");
+    const UniqueFd errors{ends[0], "pipe"};
+    const UniqueFd their_errors{ends[1], "pipe"};
+    start(binary, memory.get(), agent.get(), their_errors.get());
     if (!await_worker()) throw CannotJudge(start_up_failure(errors.get()));
     declared_ = memory_->dialect;
   }
@@ -121,12 +126,14 @@ class ForeignSubject final : public properties::Subject {
     memory_->trace.clear();
     tell(channel::Command::run);
     is_fresh_ = false;
+    has_children_ = false;
 
     if (const std::optional<Died> death = await_outcome(scenario.steps.size())) {
       const properties::Trace so_far = memory_->trace.trace();
       memory_->trace.append(so_far.empty() ? properties::Micros{} : so_far.back().at, *death);
       replace_worker();
     }
+    if (has_children_) refresh();  // which ends them
     return memory_->trace.trace();
   }
 
@@ -156,7 +163,7 @@ class ForeignSubject final : public properties::Subject {
 
   static std::string start_up_failure(int errors) {
     std::array<char, 400> said{};
-    const auto length = std::max<ssize_t>(pread(errors, said.data(), said.size(), 0), 0);
+    const auto length = std::max<ssize_t>(read(errors, said.data(), said.size()), 0);
     return fmt::format(
         "it did not start: {:?}. Check that it loads here, with every library and symbol it needs",
         std::string_view{said.data(), static_cast<std::size_t>(length)});
@@ -199,7 +206,8 @@ class ForeignSubject final : public properties::Subject {
     std::chrono::nanoseconds latest{};
     for (auto idle = 0ms; !has_gone_;) {
       if (const auto reply = listen()) {
-        if (reply->kind == Reply::Kind::scenario_done) return std::nullopt;
+        has_children_ = reply->kind == Reply::Kind::scenario_forked;
+        if (reply->kind != Reply::Kind::worker_ended) return std::nullopt;
         const int status = reply->value;
         return WIFSIGNALED(status) ? Died{Fate::crashed, WTERMSIG(status)}
                                    : Died{Fate::exited, WEXITSTATUS(status)};
@@ -222,6 +230,7 @@ class ForeignSubject final : public properties::Subject {
   properties::Dialect declared_;
   pid_t worker_ = 0;
   bool is_fresh_ = false;
+  bool has_children_ = false;
   bool has_gone_ = false;
 };
 

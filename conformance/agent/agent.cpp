@@ -1,11 +1,13 @@
 // Preloaded into a subject, whose own `main` then never runs. conformance/channel.hpp has the plan.
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
@@ -81,7 +83,25 @@ Api load_subject() {
   return api;
 }
 
+channel::Memory* shared_memory = nullptr;
+bool has_forked = false;
+
+void* map_memory(int flags) {
+  return mmap(shared_memory, sizeof(channel::Memory), PROT_READ | PROT_WRITE, flags,
+              channel::memory_fd, 0);
+}
+
+// A child of the subject must not write the trace or answer for the worker, nor outlive it.
+void isolate_forked_child() {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  map_memory(MAP_PRIVATE | MAP_FIXED);
+  divert_libc_calls_to(nullptr);
+  close(channel::socket_fd);
+}
+
 [[noreturn]] void work(const Api& api, channel::Memory& memory) {
+  std::signal(SIGTERM, SIG_DFL);
+  pthread_atfork(nullptr, [] { has_forked = true; }, isolate_forked_child);
   send({Reply::Kind::worker_started, getpid()});
   channel::Command command{};
   while (read(channel::socket_fd, &command, 1) == 1 && command == channel::Command::run) {
@@ -90,34 +110,32 @@ Api load_subject() {
     divert_libc_calls_to(&world.kernel());
     interpret(steps, api, memory.dialect, world, memory.trace);
     divert_libc_calls_to(nullptr);
-    send({Reply::Kind::scenario_done});
+    send({has_forked ? Reply::Kind::scenario_forked : Reply::Kind::scenario_done});
   }
   _exit(EXIT_SUCCESS);
 }
 
 int serve(int /*argc*/, char** /*argv*/, char** /*environment*/) {
-  // However ae-conform ends, this process group ends with it.
+  // However ae-conform ends, this process gets SIGTERM, and takes its group with it.
   std::signal(SIGTERM, [](int) { kill(0, SIGKILL); });
-  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  std::signal(SIGCHLD, SIG_DFL);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
   prctl(PR_SET_DUMPABLE, 0);  // crashes are expected, and by the hundred
 
-  void* shared = mmap(nullptr, sizeof(channel::Memory), PROT_READ | PROT_WRITE, MAP_SHARED,
-                      channel::memory_fd, 0);
+  void* shared = map_memory(MAP_SHARED);
   if (shared == MAP_FAILED) give_up("the agent was started without ae-conform");
-  auto& memory = *static_cast<channel::Memory*>(shared);
+  shared_memory = static_cast<channel::Memory*>(shared);
   const Api api = load_subject();
-  memory.dialect = dialect_of(api);
+  shared_memory->dialect = dialect_of(api);
   dup2(STDOUT_FILENO, STDERR_FILENO);  // which is /dev/null: only start-up errors are of interest
 
   for (;;) {
     const pid_t worker = fork();
     if (worker < 0) _exit(EXIT_FAILURE);
-    if (worker == 0) {
-      std::signal(SIGTERM, SIG_DFL);
-      work(api, memory);
-    }
+    if (worker == 0) work(api, *shared_memory);
     int status = 0;
-    waitpid(worker, &status, 0);
+    for (pid_t ended = 0; ended != worker && (ended >= 0 || errno == EINTR);)
+      ended = ::wait(&status);
     send({Reply::Kind::worker_ended, status});
   }
 }

@@ -30,6 +30,7 @@ Background::Background(std::vector<std::string> command, const std::filesystem::
 #ifdef __linux__
   prctl(PR_SET_PDEATHSIG, SIGKILL);
 #endif
+  std::signal(SIGINT, SIG_DFL);  // which a shell ignores for its background jobs
   const int output =
       open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR);
   dup2(output, STDOUT_FILENO);
