@@ -95,6 +95,9 @@ class Loop {
     return processed ? *processed : fail(processed.error());
   }
 
+  void set_before_sleep(SleepProc* proc) { loop_.before_sleep(before_sleep_.calling(proc)); }
+  void set_after_sleep(SleepProc* proc) { loop_.after_sleep(after_sleep_.calling(proc)); }
+
   // Hooks are set through the loop's own calls; this makes one from a C function.
   [[nodiscard]] Hook hook_for(SleepProc* proc) const {
     if (proc == nullptr) return {};
@@ -102,6 +105,18 @@ class Loop {
   }
 
  private:
+  // Made in advance, because the calls that set a hook have no way to fail.
+  struct SleepHook {
+    Hook calling(SleepProc* replacement) {
+      proc = replacement;
+      return proc == nullptr ? Hook{} : hook;
+    }
+
+    aeEventLoop* handle;
+    SleepProc* proc = nullptr;
+    Hook hook = [this] { proc(handle); };
+  };
+
   // One function is one handler, which is what the no-double-call rule compares.
   FileHandler handler_for(FileProc* proc) {
     if (proc == nullptr) return {};
@@ -116,6 +131,8 @@ class Loop {
   using KnownProc = std::pair<FileProc*, FileHandler>;
 
   aeEventLoop* handle_;
+  SleepHook before_sleep_{handle_};
+  SleepHook after_sleep_{handle_};
   std::vector<void*> client_data_;   // one for each descriptor, shared by its directions
   std::vector<KnownProc> handlers_;  // as many as the program has functions: a handful
   EventLoop<P, C> loop_;             // last, because its finalizers may use the members above

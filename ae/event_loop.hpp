@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <new>
 #include <optional>
 #include <system_error>
 #include <utility>
@@ -62,7 +63,7 @@ class EventLoop {
       if (has(flags, Run::before_sleep) && before_sleep_) before_sleep_();
 
       const Batch batch{ready_, ++polls_};
-      const Result<> polled = poller_.poll(timeout(flags), ready_);
+      const Result<> polled = poll(timeout(flags));
       const std::size_t end = ready_.size();
       cached_now_.reset();
 
@@ -90,6 +91,7 @@ class EventLoop {
 
   // Lets the current iteration finish, sleep included.
   void stop() { stopping_ = true; }
+  [[nodiscard]] bool stopping() const { return stopping_; }
 
   void before_sleep(Hook hook) { std::swap(before_sleep_, hook); }
   void after_sleep(Hook hook) { std::swap(after_sleep_, hook); }
@@ -172,6 +174,9 @@ class EventLoop {
   // Moves a waiting timer to `delay` after `now()`. False if it has ended or is running.
   bool reschedule(TimerId id, Delay delay) { return timers_.reschedule(id, now() + delay); }
 
+  // Those that have not ended.
+  [[nodiscard]] std::size_t timer_count() const { return timers_.live_count(); }
+
   // The cached time: a reading taken since the latest poll returned.
   Instant now() { return cached_now_ ? *cached_now_ : read_clock(); }
 
@@ -195,6 +200,13 @@ class EventLoop {
     const Instant now = read_clock();
     if (const auto deadline = timers_.earliest_deadline()) return std::max(*deadline, now) - now;
     return timers_.has_finalizers_waiting() ? Timeout{Duration::zero()} : forever;
+  }
+
+  // Running out of memory is a failure like any other, so that after-sleep still runs.
+  Result<> poll(Timeout wait) try {
+    return poller_.poll(wait, ready_);
+  } catch (const std::bad_alloc&) {
+    return std::errc::not_enough_memory;
   }
 
   void dispatch(Ready entry, PollNumber poll) {

@@ -38,6 +38,7 @@ class TimerQueue {
   };
 
   [[nodiscard]] bool empty() const { return count_ == 0; }
+  [[nodiscard]] std::size_t live_count() const { return count_ - ended_; }
   [[nodiscard]] bool has_finalizers_waiting() const { return ended_ > 0; }
 
   std::optional<Instant> earliest_deadline() {

@@ -73,10 +73,10 @@ void aeMain(aeEventLoop* loop) {
 
 void aeStop(aeEventLoop* loop) { (*loop)->stop(); }
 void aeSetBeforeSleepProc(aeEventLoop* loop, aeBeforeSleepProc* proc) {
-  (*loop)->before_sleep(loop->hook_for(proc));
+  loop->set_before_sleep(proc);
 }
 void aeSetAfterSleepProc(aeEventLoop* loop, aeBeforeSleepProc* proc) {
-  (*loop)->after_sleep(loop->hook_for(proc));
+  loop->set_after_sleep(proc);
 }
 void aeSetDontWait(aeEventLoop* loop, int noWait) { (*loop)->set_dont_wait(noWait != 0); }
 
