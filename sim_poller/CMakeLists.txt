@@ -1,4 +1,9 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(ae_sim STATIC ${sources})
+file(GLOB kernel_sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB runner_sources CONFIGURE_DEPENDS runner/*.cpp)
+add_library(ae_sim STATIC ${kernel_sources} ${runner_sources})
 add_library(ae::sim ALIAS ae_sim)
 target_link_libraries(ae_sim PUBLIC ae::loop)
+
+# The runner's files share heavy headers, and every project that embeds us compiles them.
+set_target_properties(ae_sim PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${runner_sources} PROPERTIES UNITY_GROUP runner)

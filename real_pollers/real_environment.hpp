@@ -1,0 +1,55 @@
+#pragma once
+
+#include "ae/environment.hpp"
+#include "real_pollers/default_loop.hpp"
+#include "real_pollers/real_system.hpp"
+
+namespace ae {
+
+// The operating system, as an Environment.
+//
+//   ae::RealEnvironment environment;
+//   Server server{environment};
+//   environment.loop().run().or_throw("polling");
+template <Poller P = DefaultPoller>
+class RealEnvironment final : public Environment {
+ public:
+  Loop& loop() override { return loop_; }
+  [[nodiscard]] const char* poller_name() const override { return P::name; }
+
+  Instant monotonic_time() override { return os_.monotonic_time(); }
+  Instant wall_time() override { return os_.wall_time(); }
+
+  Result<FdPair> pipe() override { return os_.pipe(); }
+  Result<FdPair> socket_pair() override { return os_.socket_pair(); }
+  Result<int> listen(Endpoint at, int backlog) override { return os_.listen(at, backlog); }
+  Result<int> accept(int listener) override { return os_.accept(listener); }
+  Result<int> connect(Endpoint endpoint) override { return os_.connect(endpoint); }
+  Result<std::uint16_t> local_port(int fd) override { return os_.local_port(fd); }
+  Result<> take_error(int fd) override { return os_.take_error(fd); }
+  Result<> set_no_delay(int fd) override { return os_.set_no_delay(fd); }
+  Result<std::size_t> read(int fd, std::span<char> to) override { return os_.read(fd, to); }
+  Result<std::size_t> write(int fd, std::string_view from) override { return os_.write(fd, from); }
+  Result<std::size_t> receive(int fd, std::span<char> to) override { return os_.receive(fd, to); }
+  Result<std::size_t> send(int fd, std::string_view from) override { return os_.send(fd, from); }
+  Result<> shutdown(int fd, Shutdown how) override { return os_.shutdown(fd, how); }
+  Result<> close(int fd) override { return os_.close(fd); }
+
+  Result<int> open(const std::string& path, OpenMode mode) override { return os_.open(path, mode); }
+  Result<> sync(int fd) override { return os_.sync(fd); }
+  Result<> truncate(int fd, std::uint64_t size) override { return os_.truncate(fd, size); }
+
+ private:
+  Result<> change(int fd, Mask before, Mask after) override {
+    return poller_.change(fd, before, after);
+  }
+  Result<> poll(Timeout timeout, std::vector<Ready>& batch) override {
+    return poller_.poll(timeout, batch);
+  }
+
+  RealSystem os_;
+  P poller_{os_};
+  Loop loop_{*this, any_descriptor};
+};
+
+}  // namespace ae

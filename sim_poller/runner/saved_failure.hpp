@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "sim_poller/runner/faults.hpp"
+#include "sim_poller/runner/world.hpp"
+
+// The text of NAME.failure. docs/simulation.md describes it.
+namespace ae::sim {
+
+struct SavedFailure {
+  std::string test;
+  Schedule schedule;
+
+  bool operator==(const SavedFailure&) const = default;
+};
+
+// Its message names the place and the cause.
+class FormatError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+std::string to_text(const SavedFailure& saved, const Failure& failure);
+SavedFailure parse_saved_failure(std::string_view text);
+SavedFailure read_saved_failure(const std::string& path);
+
+std::optional<std::uint64_t> whole_number(std::string_view digits);
+
+}  // namespace ae::sim

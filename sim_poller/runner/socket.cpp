@@ -1,0 +1,162 @@
+#include "sim_poller/runner/socket.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace ae::sim {
+namespace {
+
+constexpr std::chrono::milliseconds delayed_ack{40};  // Linux's TCP_DELACK_MIN
+constexpr std::size_t full_segment = 1'448;           // on Ethernet; Nagle holds back no full one
+constexpr Endpoint nobody{.port = 0};
+
+// Reports the end's readiness afresh, as when bytes or room have just arrived.
+void raise_edge(Kernel& kernel, const Connection::End& end) {
+  const auto& [epoll, events, data] = end.watch;
+  if (end.fd < 0 || events == Events::none) return;
+  kernel.epoll_ctl(epoll, EpollOp::modify, end.fd, events, data).or_throw("raising an edge");
+}
+
+void reveal(Kernel& kernel, Connection::End& end) {
+  end.awaits_ack = false;
+  if (std::exchange(end.hidden_from, std::nullopt)) raise_edge(kernel, end);
+}
+
+}  // namespace
+
+Socket::Socket(World& world, Actor& actor, std::shared_ptr<Connection> connection, std::size_t side)
+    : world_(&world), actor_(&actor), connection_(std::move(connection)), side_(side) {}
+
+Result<Socket> Socket::connect(World& world, Actor& actor, Owner owner, Endpoint endpoint) {
+  const bool refused = world.chance(Fault::refusal, actor).has_value();
+  if (refused && owner == Owner::process) ++world.disruptions;
+  const auto fd = world.kernel.connect(refused ? nobody : endpoint);
+  if (!fd) return fd.error();
+  const Socket socket{world, actor, std::make_shared<Connection>(), 0};
+  socket.own().fd = *fd;
+  socket.connection_->scripted = owner == Owner::client;
+  socket.connection_->refused = refused;
+  world.unaccepted[*world.kernel.local_port(*fd)] = socket.connection_;
+  return socket;
+}
+
+Result<Socket> Socket::accept(World& world, Actor& actor, int listener) {
+  const auto fd = world.kernel.accept(listener);
+  if (!fd) return fd.error();
+  // A test may connect through the kernel itself, and the faults then know only this end.
+  auto known = world.unaccepted.extract(*world.kernel.peer_port(*fd));
+  Socket socket{world, actor, known ? known.mapped() : std::make_shared<Connection>(), 1};
+  socket.own().fd = *fd;
+  if (socket.was_reset()) socket.reset();
+  return socket;
+}
+
+std::uint64_t Socket::readable() const {
+  return own().hidden_from.value_or(own().arrived) - std::min(own().consumed, own().arrived);
+}
+
+Events Socket::visible(Events events) {
+  if (!own().hidden_from) return events;
+  if (has(events, Events::error | Events::hang_up)) reveal(world_->kernel, own());
+  return events - when(own().hidden_from && readable() == 0, Events::in);
+}
+
+void Socket::risk_reset() {
+  if (was_reset() || !world_->chance(Fault::reset, *actor_)) return;
+  if (!connection_->scripted) ++world_->disruptions;
+  reset();
+}
+
+void Socket::reset() {
+  connection_->reset = true;
+  for (End& end : connection_->ends) {
+    reveal(world_->kernel, end);
+    if (end.fd >= 0) static_cast<void>(world_->kernel.shutdown(end.fd, Shutdown::both));
+  }
+}
+
+Result<> Socket::take_error() {
+  if (!was_reset()) return world_->kernel.take_error(fd());
+  return std::exchange(own().knows_of_reset, true) ? std::errc{} : std::errc::connection_reset;
+}
+
+Result<std::size_t> Socket::read(std::span<char> buffer) {
+  if (!is_clients()) risk_reset();
+  if (was_reset()) {
+    if (const auto pending = take_error(); !pending) return pending.error();
+    return 0;
+  }
+  const std::size_t available = std::min<std::uint64_t>(buffer.size(), readable());
+  if (own().hidden_from) {
+    if (available == 0 && !buffer.empty()) return would_block;
+    buffer = buffer.first(available);
+  }
+  const auto cut = available > 1 && !is_clients()
+                       ? world_->chance(Fault::short_read, *actor_, available - 1)
+                       : std::nullopt;
+  const auto count = world_->kernel.read(fd(), cut ? buffer.first(*cut) : buffer);
+  if (count) own().consumed += *count;
+  // A short read means that the socket is drained (epoll(7)), so the rest has to arrive anew.
+  if (cut) raise_edge(world_->kernel, own());
+  return count;
+}
+
+Result<std::size_t> Socket::write(std::string_view bytes) {
+  risk_reset();
+  if (was_reset()) {
+    const auto pending = take_error();
+    return pending ? std::errc::broken_pipe : pending.error();
+  }
+  const auto cut = bytes.size() > 1 ? world_->chance(Fault::short_write, *actor_, bytes.size() - 1)
+                                    : std::nullopt;
+  const auto count = world_->kernel.write(fd(), bytes.substr(0, cut.value_or(bytes.size())));
+  if (cut) raise_edge(world_->kernel, own());
+  if (!count || *count == 0) return count;
+
+  // These bytes carry the ACK that the peer may be waiting for.
+  own().ack_due = {};
+  if (own().awaits_ack) reveal(world_->kernel, own());
+  risk_delay(*count);
+  peer().arrived += *count;
+  if (peer().ack_due <= world_->now()) peer().ack_due = world_->now() + delayed_ack;
+  return count;
+}
+
+void Socket::risk_delay(std::size_t size) {
+  if (peer().awaits_ack && peer().arrived + size - *peer().hidden_from >= full_segment) flush();
+  if (peer().hidden_from) return;  // they queue behind bytes that are already late
+  const Duration until_ack = peer().ack_due - world_->now();
+  const bool may_wait = !own().no_delay && size < full_segment && until_ack > Duration::zero();
+  if (may_wait && world_->chance(Fault::nagle, *actor_)) {
+    hide_from_peer(until_ack);
+    peer().awaits_ack = true;
+  } else if (const auto latency = world_->chance(Fault::latency, *actor_)) {
+    hide_from_peer(Duration{*latency});
+  }
+}
+
+void Socket::hide_from_peer(Duration delay) {
+  peer().hidden_from = peer().arrived;
+  const std::shared_ptr<End> end{connection_, &peer()};
+  world_->kernel.schedule(delay, [end, number = ++end->delays](Kernel& kernel) {
+    if (end->delays == number) reveal(kernel, *end);
+  });
+}
+
+void Socket::flush() {
+  if (peer().awaits_ack) reveal(world_->kernel, peer());
+}
+
+void Socket::set_no_delay() {
+  own().no_delay = true;
+  flush();
+}
+
+void Socket::close() {
+  flush();
+  own().closed = true;
+  world_->kernel.close(std::exchange(own().fd, -1)).or_throw("closing a socket");
+  connection_.reset();
+}
+
+}  // namespace ae::sim

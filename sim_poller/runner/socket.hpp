@@ -1,0 +1,96 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "sim_poller/runner/world.hpp"
+
+namespace ae::sim {
+
+inline constexpr std::errc would_block = std::errc::resource_unavailable_try_again;
+
+// A descriptor's place in one of the kernel's epoll sets.
+struct Watch {
+  int epoll = -1;
+  Events events = Events::none;
+  std::uint64_t data = 0;
+};
+
+// What the faults know of a TCP connection. Its bytes are in the kernel from the moment that they
+// are written, so flow control is the kernel's: a delay only hides them from the reader.
+struct Connection {
+  struct End {
+    int fd = -1;  // the kernel's; none before it is accepted and after it is closed
+    Watch watch;
+    std::uint64_t arrived = 0;
+    std::uint64_t consumed = 0;
+    std::optional<std::uint64_t> hidden_from;
+    std::uint64_t delays = 0;  // so far; tells the present one from those that ended early
+    bool awaits_ack = false;   // the present delay is Nagle's
+    Instant ack_due;           // until then, what has arrived may be unacknowledged
+    bool no_delay = false;
+    bool closed = false;
+    bool knows_of_reset = false;
+  };
+
+  std::array<End, 2> ends;  // the connecting one, then the accepting one
+  bool scripted = false;    // a Client made it
+  bool refused = false;     // by a fault
+  bool reset = false;
+};
+
+// One end of a TCP connection: the kernel's calls, with the network's faults laid over them.
+class Socket {
+ public:
+  enum class Owner : std::uint8_t { process, client };
+
+  Socket() = default;
+  static Result<Socket> connect(World& world, Actor& actor, Owner owner, Endpoint endpoint);
+  static Result<Socket> accept(World& world, Actor& actor, int listener);
+
+  explicit operator bool() const { return connection_ != nullptr; }
+  [[nodiscard]] int fd() const { return own().fd; }
+  [[nodiscard]] bool was_refused() const { return connection_->refused; }
+  [[nodiscard]] bool was_reset() const { return connection_->reset; }
+  [[nodiscard]] bool was_accepted() const { return side_ == 1; }
+  [[nodiscard]] bool peer_has_gone() const { return peer().closed || was_reset(); }
+  [[nodiscard]] std::uint64_t unread() const { return own().arrived - own().consumed; }
+
+  // The socket must know who watches it, to raise an edge when hidden bytes appear.
+  void watched_by(Watch watch) { own().watch = watch; }
+  // The kernel's events, less what a delay still hides.
+  Events visible(Events events);
+
+  Result<std::size_t> read(std::span<char> buffer);
+  Result<std::size_t> write(std::string_view bytes);
+  Result<> take_error();
+  void set_no_delay();
+  void flush();  // as a FIN does, ends Nagle's delay
+  void reset();
+  void close();
+
+ private:
+  using End = Connection::End;
+
+  Socket(World& world, Actor& actor, std::shared_ptr<Connection> connection, std::size_t side);
+
+  [[nodiscard]] End& own() const { return connection_->ends[side_]; }
+  [[nodiscard]] End& peer() const { return connection_->ends[1 - side_]; }
+  [[nodiscard]] bool is_clients() const { return connection_->scripted && side_ == 0; }
+  [[nodiscard]] std::uint64_t readable() const;
+  void risk_reset();
+  void risk_delay(std::size_t size);
+  void hide_from_peer(Duration delay);
+
+  World* world_ = nullptr;
+  Actor* actor_ = nullptr;
+  std::shared_ptr<Connection> connection_;
+  std::size_t side_ = 0;
+};
+
+}  // namespace ae::sim

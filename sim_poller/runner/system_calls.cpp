@@ -1,0 +1,273 @@
+// A process's system calls: its own descriptor numbers, the faults of a host, and the timeline.
+#include <algorithm>
+#include <type_traits>
+#include <utility>
+
+#include "sim_poller/runner/process.hpp"
+
+namespace ae::sim {
+namespace {
+
+// Calls in one iteration that achieve nothing. Time stands still meanwhile, so a retry is for ever.
+constexpr std::uint64_t most_idle_calls = 10'000'000;
+constexpr std::uint64_t most_calls_when_dead = 10'000;
+
+std::string on(const char* call, int fd) { return call + (" fd " + std::to_string(fd)); }
+
+}  // namespace
+
+// A call that would block has changed nothing, and is left out.
+template <class T>
+Result<T> Process::noted(Result<T> result, const auto& make_call_text, std::string_view bytes) {
+  if (result.error() == would_block || state_ == State::dead) return result;
+  const auto make_text = [&] {
+    const std::string call = make_call_text();
+    if (!result) return call + " -> " + name_of(result.error());
+    if constexpr (std::is_same_v<T, int>) return call + " -> fd " + std::to_string(*result);
+    if constexpr (std::is_same_v<T, std::size_t>) {
+      return call + " -> " + (*result == 0 ? "end" : in_quotes(bytes));
+    }
+    return std::string{call};
+  };
+  world_.note(actor_, make_text, bytes);
+  if (std::is_same_v<T, int> ? static_cast<bool>(result) : !bytes.empty()) {
+    ++world_.progress;
+    idle_calls_ = 0;
+  }
+  return result;
+}
+
+void Process::count_call() {
+  if (!running_) return;
+  if (++idle_calls_ < (state_ == State::dead ? most_calls_when_dead : most_idle_calls)) return;
+  idle_calls_ = 0;
+  world_.fail(actor_, Diagnosis::busy_loop,
+              actor_.name + " repeats a system call without returning to its loop");
+  throw Abandoned{};
+}
+
+// A crash throws nothing, since the call may come from a destructor. The code runs on instead, with
+// every call failing and having no effect, until it returns to the loop.
+Result<> Process::enter() {
+  if (state_ != State::dead) {
+    if (const auto kept = world_.chance(Fault::crash, actor_)) crash(*kept);
+  }
+  return state_ == State::dead ? std::errc::io_error : std::errc{};
+}
+
+Result<Process::Entry*> Process::enter(int fd) {
+  if (const auto alive = enter(); !alive) return alive.error();
+  if (Entry* entry = find(fd)) return entry;
+  return std::errc::bad_file_descriptor;
+}
+
+Result<> Process::enter_to_open(int count) {
+  count_call();
+  if (const auto alive = enter(); !alive) return alive;
+  return room_for(count);
+}
+
+// A program that cannot open what it starts with has nothing to be tested on.
+Result<> Process::room_for(int count) {
+  if (state_ == State::up && world_.chance(Fault::no_descriptors, actor_)) {
+    ++world_.disruptions;
+    return std::errc::too_many_files_open;
+  }
+  const bool fits = first_descriptor + open_ + count <= options_.descriptor_limit;
+  return fits ? std::errc{} : std::errc::too_many_files_open;
+}
+
+Process::Entry* Process::find(int fd) {
+  const auto index = static_cast<std::size_t>(fd);
+  return index < entries_.size() && entries_[index].kernel_fd >= 0 ? &entries_[index] : nullptr;
+}
+
+int Process::install(Entry entry) {
+  while (find(lowest_free_) != nullptr) ++lowest_free_;
+  const auto index = static_cast<std::size_t>(lowest_free_);
+  if (index >= entries_.size()) entries_.resize(index + 1);
+  entries_[index] = std::move(entry);
+  ++open_;
+  return lowest_free_++;
+}
+
+Result<FdPair> Process::install(const char* call, Result<FdPair> ends) {
+  if (!ends) return noted(ends, [call] { return call; });
+  const FdPair pair{install({ends->first}), install({ends->second})};
+  world_.note(actor_, [&] { return call + on(" ->", pair.first) + on(",", pair.second); });
+  return pair;
+}
+
+void Process::release(Entry& entry) {
+  if (entry.socket) {
+    entry.socket.close();
+  } else {
+    world_.kernel.close(entry.kernel_fd).or_throw("closing a descriptor");
+  }
+  entry = {};
+  --open_;
+  ++world_.progress;
+}
+
+bool Process::disk_fails() {
+  if (!world_.chance(Fault::disk_error, actor_)) return false;
+  ++world_.disruptions;
+  may_give_up_ = true;
+  return true;
+}
+
+Instant Process::monotonic_time() {
+  if (state_ != State::dead) count_call();
+  return world_.now();
+}
+
+Instant Process::wall_time() {
+  if (state_ != State::dead) count_call();
+  return world_.kernel.wall_time();
+}
+
+Result<FdPair> Process::pipe() {
+  const auto room = enter_to_open(2);
+  return install("pipe", room ? world_.kernel.pipe() : room.error());
+}
+
+Result<FdPair> Process::socket_pair() {
+  const auto room = enter_to_open(2);
+  return install("socket_pair", room ? world_.kernel.socket_pair() : room.error());
+}
+
+Result<int> Process::listen(Endpoint endpoint, int backlog) {
+  const auto room = enter_to_open(1);
+  const auto fd = room ? world_.kernel.listen(endpoint, backlog) : room.error();
+  return noted(fd ? install({*fd}) : fd, [&] { return "listen " + std::to_string(endpoint.port); });
+}
+
+Result<int> Process::connect(Endpoint endpoint) {
+  const auto room = enter_to_open(1);
+  const auto socket =
+      room ? Socket::connect(world_, actor_, Socket::Owner::process, endpoint) : room.error();
+  return noted<int>(socket ? Result<int>{install({socket->fd(), *socket})} : socket.error(),
+                    [&] { return "connect " + std::to_string(endpoint.port); });
+}
+
+Result<int> Process::accept(int listener) {
+  const auto room = enter_to_open(1);
+  const Entry* entry = find(listener);
+  const auto accepted = !room              ? room.error()
+                        : entry == nullptr ? std::errc::bad_file_descriptor
+                                           : Socket::accept(world_, actor_, entry->kernel_fd);
+  const auto call = [] { return "accept"; };
+  if (!accepted) return noted<int>(accepted.error(), call);
+  Socket socket = *accepted;
+  if (entry->no_delay) socket.set_no_delay();
+  return noted<int>(install({socket.fd(), socket}), call);
+}
+
+Result<std::uint16_t> Process::local_port(int fd) {
+  const auto entry = enter(fd);
+  return entry ? world_.kernel.local_port((*entry)->kernel_fd) : entry.error();
+}
+
+Result<> Process::take_error(int fd) {
+  const auto entry = enter(fd);
+  if (!entry) return entry.error();
+  Entry& open = **entry;
+  return noted(open.socket ? open.socket.take_error() : world_.kernel.take_error(open.kernel_fd),
+               [fd] { return on("take_error", fd); });
+}
+
+Result<> Process::set_no_delay(int fd) {
+  const auto entry = enter(fd);
+  if (!entry) return entry.error();
+  if ((*entry)->socket) (*entry)->socket.set_no_delay();
+  (*entry)->no_delay = true;
+  return world_.kernel.set_no_delay((*entry)->kernel_fd);
+}
+
+Result<std::size_t> Process::input(int fd, std::span<char> buffer, bool sockets_only) {
+  count_call();
+  const auto entry = enter(fd);
+  Kernel& kernel = world_.kernel;
+  const auto count = !entry             ? entry.error()
+                     : (*entry)->socket ? (*entry)->socket.read(buffer)
+                     : sockets_only     ? kernel.receive((*entry)->kernel_fd, buffer)
+                                        : kernel.read((*entry)->kernel_fd, buffer);
+  return noted(count, [fd] { return on("read", fd); }, {buffer.data(), count ? *count : 0});
+}
+
+Result<std::size_t> Process::output(int fd, std::string_view bytes, bool sockets_only) {
+  count_call();
+  const auto count = [&]() -> Result<std::size_t> {
+    const auto entry = enter(fd);
+    if (!entry) return entry.error();
+    Entry& open = **entry;
+    if (open.socket) return open.socket.write(bytes);
+    if (sockets_only) return world_.kernel.send(open.kernel_fd, bytes);
+    if (open.is_file && disk_fails()) return std::errc::no_space_on_device;
+    const auto cut = open.is_file && bytes.size() > 1
+                         ? world_.chance(Fault::short_write, actor_, bytes.size() - 1)
+                         : std::nullopt;
+    return world_.kernel.write(open.kernel_fd, bytes.substr(0, cut.value_or(bytes.size())));
+  }();
+  return noted(count, [fd] { return on("write", fd); }, bytes.substr(0, count ? *count : 0));
+}
+
+Result<std::size_t> Process::read(int fd, std::span<char> to) { return input(fd, to, false); }
+Result<std::size_t> Process::receive(int fd, std::span<char> to) { return input(fd, to, true); }
+Result<std::size_t> Process::write(int fd, std::string_view from) {
+  return output(fd, from, false);
+}
+Result<std::size_t> Process::send(int fd, std::string_view from) { return output(fd, from, true); }
+
+Result<> Process::shutdown(int fd, Shutdown how) {
+  const auto entry = enter(fd);
+  if (!entry) return entry.error();
+  if ((*entry)->socket && how != Shutdown::read) (*entry)->socket.flush();
+  return noted(world_.kernel.shutdown((*entry)->kernel_fd, how),
+               [fd] { return on("shutdown", fd); });
+}
+
+Result<> Process::close(int fd) {
+  const auto entry = enter(fd);
+  if (entry.error() == std::errc::bad_file_descriptor && fd >= first_descriptor) {
+    world_.fail(actor_, Diagnosis::closed_twice,
+                actor_.name + on(" closed", fd) + ", which is not open and could be another's");
+  }
+  if (!entry) return entry.error();
+  world_.note(actor_, [fd] { return on("close", fd); });
+  // A loop that is about to be destroyed will not poll again.
+  if (state_ == State::up && loop_->watched(fd) != Mask::none) {
+    world_.fail(actor_, Diagnosis::closed_while_registered,
+                actor_.name + on(" closed", fd) + " while its loop watches it: unwatch it first");
+  }
+  release(**entry);
+  lowest_free_ = std::min(lowest_free_, fd);
+  return {};
+}
+
+Result<int> Process::open(const std::string& path, OpenMode mode) {
+  const auto room = enter_to_open(1);
+  const auto fd = room ? world_.kernel.open(path, mode) : room.error();
+  if (fd && mode != OpenMode::read) written_files_.insert(path);
+  return noted(fd ? install({.kernel_fd = *fd, .is_file = true}) : fd,
+               [&] { return "open " + in_quotes(path); });
+}
+
+Result<> Process::sync(int fd) {
+  count_call();
+  const auto entry = enter(fd);
+  if (!entry) return entry.error();
+  const bool fails = (*entry)->is_file && disk_fails();
+  return noted(fails ? std::errc::io_error : world_.kernel.sync((*entry)->kernel_fd),
+               [fd] { return on("sync", fd); });
+}
+
+Result<> Process::truncate(int fd, std::uint64_t size) {
+  count_call();
+  const auto entry = enter(fd);
+  if (!entry) return entry.error();
+  return noted(world_.kernel.truncate((*entry)->kernel_fd, size),
+               [&] { return on("truncate", fd) + " to " + std::to_string(size) + " B"; });
+}
+
+}  // namespace ae::sim

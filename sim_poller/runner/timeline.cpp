@@ -1,0 +1,136 @@
+#include "sim_poller/runner/timeline.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <utility>
+
+namespace ae::sim {
+namespace {
+
+constexpr std::size_t longest_quotation = 40;
+
+std::string padded(const std::string& text, std::size_t width, char filler = ' ') {
+  return std::string(width - std::min(width, text.size()), filler) + text;
+}
+
+// `hex_prefix` comes before the two digits of a byte that has no shorter escape.
+std::string escaped(std::string_view bytes, std::string_view hex_prefix, bool quotes = true) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string text;
+  for (const char c : bytes) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (c == '\r' || c == '\n') {
+      text += c == '\r' ? "\\r" : "\\n";
+    } else if (byte < ' ' || byte > '~') {
+      text.append(hex_prefix).append({digits[byte / 16U], digits[byte % 16U]});
+    } else {
+      if (quotes && (c == '"' || c == '\\')) text += '\\';
+      text += c;
+    }
+  }
+  return text;
+}
+
+std::string json_string(std::string_view text) { return '"' + escaped(text, "\\u00") + '"'; }
+
+}  // namespace
+
+std::string in_quotes(std::string_view bytes) {
+  std::string text = '"' + escaped(bytes.substr(0, longest_quotation), "\\x") + '"';
+  if (bytes.size() > longest_quotation) text += "... (" + std::to_string(bytes.size()) + " B)";
+  return text;
+}
+
+std::uint64_t digest_of(std::string_view bytes) { return std::hash<std::string_view>{}(bytes); }
+
+std::string to_string(Duration duration) {
+  const auto microseconds = duration.count();
+  return std::to_string(microseconds / 1000) + '.' +
+         padded(std::to_string(microseconds % 1000), 3, '0') + " ms";
+}
+
+std::string name_of(std::errc error) {
+  using enum std::errc;
+  switch (error) {
+    case address_in_use: return "EADDRINUSE";
+    case bad_file_descriptor: return "EBADF";
+    case broken_pipe: return "EPIPE";
+    case connection_refused: return "ECONNREFUSED";
+    case connection_reset: return "ECONNRESET";
+    case invalid_argument: return "EINVAL";
+    case io_error: return "EIO";
+    case no_space_on_device: return "ENOSPC";
+    case no_such_file_or_directory: return "ENOENT";
+    case not_a_socket: return "ENOTSOCK";
+    case not_connected: return "ENOTCONN";
+    case timed_out: return "ETIMEDOUT";
+    case too_many_files_open: return "EMFILE";
+    default: return "errno " + std::to_string(static_cast<int>(error));
+  }
+}
+
+std::string to_string(const Event& event) {
+  constexpr std::array marks{"", "FAULT ", "FAILURE "};
+  std::string line = padded(to_string(event.time), 14) + "  " + event.actor;
+  line.resize(std::max<std::size_t>(line.size() + 2, 28), ' ');
+  line += marks.at(static_cast<std::size_t>(event.kind));
+  line += escaped(event.text, "\\x", /*quotes=*/false);
+  if (event.repeats > 1) line += " (" + std::to_string(event.repeats) + " times)";
+  return line;
+}
+
+void Timeline::add(Event event) {
+  if (!events_.empty()) {
+    event.repeats = events_.back().repeats;
+    if (event == events_.back()) {
+      ++events_.back().repeats;
+      return;
+    }
+    event.repeats = 1;
+  }
+  if (events_.size() == most_events) {
+    const auto middle = events_.begin() + most_events / 2;
+    const auto is_action = [](const Event& old) { return old.kind == Event::Kind::action; };
+    events_.erase(std::remove_if(events_.begin(), middle, is_action), middle);
+  }
+  events_.push_back(std::move(event));
+}
+
+std::string Timeline::text(std::size_t tail) const {
+  const auto is_fault = [this](std::size_t i) { return events_[i].kind == Event::Kind::fault; };
+  std::string text;
+  std::size_t skipped = 0;
+  for (std::size_t i = 0; i < events_.size(); ++i) {
+    if (events_.size() - i > tail && !is_fault(i) && (i == 0 || !is_fault(i - 1))) {
+      ++skipped;
+      continue;
+    }
+    if (skipped > 0) text += padded("...", 14) + "  " + std::to_string(skipped) + " more\n";
+    skipped = 0;
+    text += to_string(events_[i]) + '\n';
+  }
+  return text;
+}
+
+std::string Timeline::trace_json() const {
+  constexpr std::array categories{"action", "fault", "failure"};
+  std::string json = R"({"traceEvents":[)";
+  const char* separator = "\n";
+  std::map<std::string_view, std::string> tracks;
+  for (const Event& event : events_) {
+    const auto [track, is_new] =
+        tracks.try_emplace(event.actor, R"({"pid":1,"tid":)" + std::to_string(tracks.size() + 1));
+    json += std::exchange(separator, ",\n");
+    if (is_new) {
+      json += track->second + R"(,"ph":"M","name":"thread_name","args":{"name":)" +
+              json_string(event.actor) + "}},\n";
+    }
+    json += track->second + R"(,"ph":"i","s":"t","ts":)" + std::to_string(event.time.count()) +
+            R"(,"cat":")" + categories.at(static_cast<std::size_t>(event.kind)) + R"(","name":)" +
+            json_string(event.text) + R"(,"args":{"times":)" + std::to_string(event.repeats) + "}}";
+  }
+  return json + "\n]}\n";
+}
+
+}  // namespace ae::sim

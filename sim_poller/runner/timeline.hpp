@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include "ae/time.hpp"
+
+namespace ae::sim {
+
+struct Event {
+  enum class Kind : std::uint8_t { action, fault, failure };
+
+  Duration time;  // since the run began
+  std::string actor;
+  std::string text;
+  Kind kind = Kind::action;
+  std::uint64_t digest = 0;  // of the bytes that moved, of which `text` shows only the start
+  std::uint64_t repeats = 1;
+
+  bool operator==(const Event&) const = default;
+};
+
+std::string to_string(const Event& event);
+
+// What happened in a run. A very long one keeps its faults and its end.
+class Timeline {
+ public:
+  static constexpr std::size_t most_events = 100'000;
+
+  void add(Event event);
+  [[nodiscard]] const std::vector<Event>& events() const { return events_; }
+
+  // Every fault with what came just after it, and the last `tail` events.
+  [[nodiscard]] std::string text(std::size_t tail = 16) const;
+
+  // Chrome's trace-event format, which ui.perfetto.dev draws with one track for each actor.
+  [[nodiscard]] std::string trace_json() const;
+
+ private:
+  std::vector<Event> events_;
+};
+
+// Any bytes as printable ASCII, in quotes and cut short.
+std::string in_quotes(std::string_view bytes);
+std::uint64_t digest_of(std::string_view bytes);
+std::string to_string(Duration duration);
+
+// "ECONNRESET". Unlike strerror's text, it is the same in every library and locale.
+std::string name_of(std::errc error);
+
+}  // namespace ae::sim

@@ -1,0 +1,86 @@
+#include "sim_poller/runner/world.hpp"
+
+#include <cstdio>
+#include <exception>
+#include <utility>
+
+namespace ae::sim {
+
+std::string_view name_of(Diagnosis diagnosis) {
+  switch (diagnosis) {
+    case Diagnosis::check_failed: return "check failed";
+    case Diagnosis::exception: return "uncaught exception";
+    case Diagnosis::blocks_for_ever: return "blocks for ever";
+    case Diagnosis::busy_loop: return "busy loop";
+    case Diagnosis::descriptor_leaked: return "descriptor leaked";
+    case Diagnosis::closed_while_registered: return "closed while registered";
+    case Diagnosis::closed_twice: return "closed twice";
+    case Diagnosis::timers_piling_up: return "timers piling up";
+    case Diagnosis::not_deterministic: return "not deterministic";
+    case Diagnosis::misuse: break;
+  }
+  return "cannot run";
+}
+
+std::string word_for(std::string_view name) {
+  constexpr std::size_t longest_word = 120;
+  std::string word{name.empty() ? "unnamed" : name.substr(0, longest_word)};
+  for (char& c : word) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+    if ((c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '_') c = '-';
+  }
+  return word;
+}
+
+std::string current_exception_text() {
+  try {
+    throw;
+  } catch (const std::exception& error) {
+    return error.what();
+  } catch (...) {
+    return "not a std::exception";
+  }
+}
+
+World::World(Injector injector, const Rules& chosen, Recording recording)
+    : rules(chosen), injector_(std::move(injector)), recording_(recording) {
+  Options options{.seed = schedule().seed};
+  if (const auto bytes = chance(Fault::small_buffers, test)) options.buffer_bytes = *bytes;
+  kernel = Kernel{options};
+}
+
+Actor World::new_actor(std::string_view name) {
+  std::string word = word_for(name);
+  if (const int bearers = ++names_[word]; bearers > 1) word += '.' + std::to_string(bearers);
+  return {std::move(word)};
+}
+
+std::optional<std::uint64_t> World::inject(Fault fault, Actor& actor, std::uint64_t most) {
+  const Injection* injection = injector_.decide(fault, actor, most);
+  if (injection == nullptr) return std::nullopt;
+  if (recording_ != Recording::off) record(actor, describe(*injection), Event::Kind::fault);
+  return injection->amount;
+}
+
+void World::stop_faults() {
+  injector_.stop();
+  calm_ = true;
+}
+
+void World::fail(const Actor& actor, Diagnosis diagnosis, std::string message) {
+  if (failure_ || in_dead_process) return;
+  if (recording_ != Recording::off) {
+    record(actor, std::string{name_of(diagnosis)}, Event::Kind::failure);
+  }
+  failure_ = {diagnosis, std::move(message)};
+  recording_ = Recording::off;  // what follows is only tidying up
+  stop_faults();
+}
+
+void World::record(const Actor& actor, std::string text, Event::Kind kind, std::string_view bytes) {
+  Event event{now() - start_, actor.name, std::move(text), kind, digest_of(bytes)};
+  if (recording_ == Recording::aloud) std::fprintf(stderr, "%s\n", to_string(event).c_str());
+  timeline_.add(std::move(event));
+}
+
+}  // namespace ae::sim
