@@ -8,6 +8,7 @@ option(AE_BUILD_TOOLS "Build the judges, the server and their libraries" ${PROJE
 option(AE_BUILD_TESTS "Build the tests" ${AE_BUILD_TOOLS})
 
 include(cmake/options.cmake)
+include(cmake/ae_conformance.cmake)
 
 add_subdirectory(ae)
 add_subdirectory(real_pollers)

@@ -46,19 +46,56 @@ class Progress {
   std::uint64_t done_ = 0;
 };
 
-ExitStatus check_subject(const std::string& subject, JudgeOptions& options, std::uint64_t scenarios,
-                         const std::filesystem::path& save_to) {
-  options.prepare();
-  if (!save_to.empty()) std::filesystem::create_directories(save_to);
-  const std::vector<Candidate> candidates = candidates_named(subject);
+// The options of `check` that the other judge lacks.
+struct CheckOptions {
+  explicit CheckOptions(CLI::App& command) {
+    auto* const count =
+        command.add_option("--scenarios", scenarios, "How many to generate, over all shards")
+            ->check(CLI::PositiveNumber.description(""))
+            ->capture_default_str();
+    command.add_option("--exhaustive", scope, "Instead, run every scenario within a scope")
+        ->check(CLI::IsMember({"small", "full"}))
+        ->type_name("SCOPE")
+        ->excludes(count);
+    command.add_flag("--fail-fast", fail_fast, "Stop at the first failure that fails the run");
+    command.add_option("--save", save_to, "Write each shrunk failure here, to replay")
+        ->type_name("FOLDER");
+  }
 
+  std::uint64_t scenarios = Plan{}.scenarios;
+  std::string scope;
+  bool fail_fast = false;
+  std::filesystem::path save_to;
+};
+
+Plan plan_for(const JudgeOptions& options, const CheckOptions& more) {
   Plan plan{.seed = options.seed,
-            .scenarios = scenarios,
+            .scenarios = more.scenarios,
             .shard = options.shard,
             .shards = options.shards};
   for (const std::string& id : options.clauses) plan.aims.push_back(Clause::find(id).value());
+  if (more.fail_fast) {
+    plan.stops_at = [&](Clause clause) { return options.would_fail(clause.id(), clause.level()); };
+  }
+  if (!more.scope.empty()) {
+    plan.exhaustive = more.scope == "full" ? Scope::full : Scope::small;
+    plan.scenarios = 0;
+    for (const Family& family : families_in(*plan.exhaustive)) plan.scenarios += family.size();
+  }
+  return plan;
+}
+
+ExitStatus check_subject(const std::string& subject, JudgeOptions& options,
+                         const CheckOptions& more) {
+  options.prepare();
+  const std::filesystem::path& save_to = more.save_to;
+  if (!save_to.empty()) std::filesystem::create_directories(save_to);
+  std::vector<Candidate> candidates = candidates_named(subject);
+
+  Plan plan = plan_for(options, more);
+  if (plan.exhaustive) candidates.resize(1);  // shared among several, it would exhaust none
   const Report report = [&] {
-    Progress progress{scenarios / options.shards};
+    Progress progress{plan.scenarios / options.shards};
     plan.on_progress = [&](const Findings& findings) { progress.count(findings); };
     return assess(candidates, plan);
   }();
@@ -131,13 +168,7 @@ ExitStatus run(int argc, char** argv) {
   CLI::App& checking = *app.add_subcommand("check", "Give a verdict for every clause");
   add_subject(checking);
   JudgeOptions options{checking, clause_ids()};
-  std::uint64_t scenarios = Plan{}.scenarios;
-  std::filesystem::path save_to;
-  checking.add_option("--scenarios", scenarios, "How many to generate, over all shards")
-      ->check(CLI::PositiveNumber.description(""))
-      ->capture_default_str();
-  checking.add_option("--save", save_to, "Write each shrunk failure here, to replay")
-      ->type_name("FOLDER");
+  CheckOptions more{checking};
 
   CLI::App& replaying = *app.add_subcommand("replay", "Run one scenario and show its trace");
   std::filesystem::path file;
@@ -153,7 +184,7 @@ ExitStatus run(int argc, char** argv) {
 
   try {
     app.parse(argc, argv);
-    if (checking.parsed()) return check_subject(subject, options, scenarios, save_to);
+    if (checking.parsed()) return check_subject(subject, options, more);
     return replaying.parsed() ? replay(file, subject, strict) : explain(id);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? ExitStatus::conforms : ExitStatus::could_not_judge;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <openssl/sha.h>
 
+#include <algorithm>
 #include <array>
 #include <fstream>
 #include <sstream>
@@ -18,12 +19,19 @@ namespace {
 
 using namespace properties;
 
+// With fewer scenarios than this, a clause that was never reached is no sign of a defect hiding it.
+constexpr std::uint64_t ample_run = 5000;
+
 std::string sha256_of(const std::filesystem::path& path) {
   const std::string bytes =
       (std::ostringstream{} << std::ifstream{path, std::ios::binary}.rdbuf()).str();
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
   return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+bool hides_clauses(const Findings& findings) {
+  return !findings.failures.empty() && findings.scenarios >= ample_run;
 }
 
 void add_to(Row& row, Clause clause, const Dialect& dialect, const Findings& findings) {
@@ -42,8 +50,9 @@ void add_to(Row& row, Clause clause, const Dialect& dialect, const Findings& fin
     row.detail.clear();
   } else {
     row.outcome = Outcome::not_reached;
-    row.detail = findings.failures.empty() ? "never reached; run more --scenarios"
-                                           : "never reached; a broken clause may hide it";
+    row.detail = findings.ended_early      ? "never reached; the run ended early"
+                 : hides_clauses(findings) ? "never reached; a broken clause may hide it"
+                                           : "never reached; run more --scenarios";
   }
 }
 
@@ -92,10 +101,20 @@ Report assess(const std::vector<Candidate>& candidates, Plan plan) {
     plan.shard += outer_shards;
     const Findings& findings = campaign.findings();
     report.cases += findings.scenarios;
-    report.hides_clauses |= !findings.failures.empty();
+    report.hides_clauses |= hides_clauses(findings);
+    report.ended_early = findings.ended_early;
     for (const Clause clause : all_clauses) {
       add_to(report.rows[clause.index()], clause, candidate.dialect, findings);
     }
+    if (report.ended_early) break;
+  }
+  // A scope is not meant to reach every clause.
+  if (plan.exhaustive) {
+    report.partial = true;
+    std::erase_if(report.rows, [&](const Row& row) {
+      return row.outcome == Outcome::not_reached &&
+             std::ranges::count(plan.aims, row.id, &Clause::id) == 0;
+    });
   }
   return report;
 }

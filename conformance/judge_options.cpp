@@ -9,6 +9,33 @@
 #include "properties/text_file.hpp"
 
 namespace ae::conformance {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::int64_t most_shards = 1'000'000;
+
+// Leaves no trace, so that a run that cannot be made neither spoils a report nor makes an empty
+// one.
+void expect_writable(const fs::path& path) {
+  std::error_code unknown;
+  const bool is_new = !fs::exists(fs::symlink_status(path, unknown));
+  if (!std::ofstream{path, std::ios::app}) {
+    throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
+  }
+  if (is_new) fs::remove(path);
+}
+
+void expect_distinct(const fs::path& first, const fs::path& second) {
+  if (first.empty() || second.empty()) return;
+  if (fs::weakly_canonical(fs::absolute(first)) != fs::weakly_canonical(fs::absolute(second)))
+    return;
+  throw std::invalid_argument(
+      fmt::format("{} is named twice, and would be overwritten. Give each report a file of its own",
+                  first.string()));
+}
+
+}  // namespace
 
 JudgeOptions::JudgeOptions(CLI::App& command, std::vector<std::string> valid_ids)
     : valid_ids_(std::move(valid_ids)) {
@@ -29,8 +56,9 @@ JudgeOptions::JudgeOptions(CLI::App& command, std::vector<std::string> valid_ids
       .add_option_function<std::pair<std::int64_t, std::int64_t>>(
           "--shard",
           [this](const auto& given) {
-            if (given.first < 1 || given.first > given.second) {
-              throw CLI::ValidationError("--shard", "expected I/N, with I from 1 to N");
+            if (given.first < 1 || given.first > given.second || given.second > most_shards) {
+              throw CLI::ValidationError("--shard",
+                                         "expected I/N, with I from 1 to N, and N up to a million");
             }
             shard = static_cast<std::uint64_t>(given.first - 1);
             shards = static_cast<std::uint64_t>(given.second);
@@ -42,11 +70,10 @@ JudgeOptions::JudgeOptions(CLI::App& command, std::vector<std::string> valid_ids
 
 void JudgeOptions::prepare() {
   for (const auto& output : {json_file_, junit_file_}) {
-    // Opened for appending, so that an earlier report survives a run that cannot be made.
-    if (!output.empty() && !std::ofstream{output, std::ios::app}) {
-      throw std::system_error(errno, std::generic_category(), "cannot write " + output.string());
-    }
+    if (!output.empty()) expect_writable(output);
+    expect_distinct(output, known_file_);
   }
+  expect_distinct(json_file_, junit_file_);
   if (known_file_.empty()) return;
   try {
     known_ = parse_known_failures(properties::read_text_file(known_file_), valid_ids_);
@@ -55,14 +82,25 @@ void JudgeOptions::prepare() {
   }
 }
 
+bool JudgeOptions::is_reported(std::string_view id) const {
+  return clauses.empty() || std::ranges::count(clauses, id) > 0;
+}
+
+bool JudgeOptions::is_known(std::string_view id) const {
+  return std::ranges::count(known_, id) > 0;
+}
+
+bool JudgeOptions::would_fail(std::string_view id, Level level) const {
+  return is_reported(id) && !is_known(id) && (level == Level::must || strict_);
+}
+
 ExitStatus JudgeOptions::deliver(Report report) const {
   report.seed = seed;
   report.strict = strict_;
   report.shard = fmt::format("{}/{}", shard + 1, shards);
-  std::erase_if(report.rows, [&](const Row& row) {
-    return !clauses.empty() && std::ranges::count(clauses, row.id) == 0;
-  });
-  for (Row& row : report.rows) row.known = std::ranges::count(known_, row.id) > 0;
+  report.partial |=
+      std::erase_if(report.rows, [&](const Row& row) { return !is_reported(row.id); }) > 0;
+  for (Row& row : report.rows) row.known = is_known(row.id);
 
   fmt::print("{}", as_text(report));
   if (!json_file_.empty()) write_file(json_file_, as_json(report));

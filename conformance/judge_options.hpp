@@ -24,6 +24,9 @@ class JudgeOptions {
   // Before the run, so that a mistake in a list or a path costs no time. Throws.
   void prepare();
 
+  // Whether a failure of this clause would fail the run.
+  [[nodiscard]] bool would_fail(std::string_view id, Level level) const;
+
   // Prints and saves the report.
   [[nodiscard]] ExitStatus deliver(Report report) const;
 
@@ -33,6 +36,9 @@ class JudgeOptions {
   std::uint64_t shards = 1;
 
  private:
+  [[nodiscard]] bool is_reported(std::string_view id) const;
+  [[nodiscard]] bool is_known(std::string_view id) const;
+
   std::vector<std::string> valid_ids_;
   std::vector<std::string> known_;
   bool strict_ = false;

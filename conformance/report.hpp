@@ -40,8 +40,10 @@ struct Report {
   std::string shard = "1/1";
   std::uint64_t cases = 0;
   bool strict = false;
-  bool hides_clauses = false;  // some defect was steered around
+  bool hides_clauses = false;  // some defect was steered around, in a run that was long enough
   std::vector<Row> rows{};
+  bool partial = false;      // it leaves clauses out, so it cannot say that the subject conforms
+  bool ended_early = false;  // before all the cases were run
 };
 
 inline constexpr int report_format = 1;

@@ -1,5 +1,7 @@
 #include "properties/campaign.hpp"
 
+#include <algorithm>
+
 #include "properties/generator.hpp"
 #include "properties/shrinker.hpp"
 #include "sim_poller/random.hpp"
@@ -36,18 +38,40 @@ void Campaign::investigate(const Scenario& scenario) {
   // Shrinking holds the symptom fixed and lets the blame move, since situations that had no part
   // in the failure fall away with their steps.
   const Clause symptom = violation->symptom;
-  const Scenario shrunk = shrink(scenario, [&](const Scenario& candidate) {
+  const auto still_fails = [&](const Scenario& candidate) {
     if (patience_ <= 0) return false;
     auto again = violation_when_fresh(candidate);
     if (!again || (again->symptom != symptom && again->clause != violation->clause)) return false;
     violation = std::move(again);
     return true;
-  });
+  };
+  const Scenario shrunk = shrinking_ == Shrinking::on ? shrink(scenario, still_fails) : scenario;
   broken_.insert(violation->clause);
   findings_.failures.emplace(violation->clause, Failure{*violation, shrunk, findings_.scenarios});
 }
 
+void Campaign::take_turn(const Scenario& scenario, const Plan& plan) {
+  judge(scenario);
+  if (plan.on_progress) plan.on_progress(findings_);
+  const auto is_final = [&](const auto& failure) { return plan.stops_at(failure.first); };
+  findings_.ended_early =
+      patience_ <= 0 || (plan.stops_at && std::ranges::any_of(findings_.failures, is_final));
+}
+
 void Campaign::run(const Plan& plan) {
+  plan.exhaustive ? run_enumerated(plan) : run_generated(plan);
+}
+
+void Campaign::run_enumerated(const Plan& plan) {
+  for (const Family& family : families_in(*plan.exhaustive)) {
+    const std::uint64_t size = family.size();
+    for (auto number = plan.shard; number < size && !findings_.ended_early; number += plan.shards) {
+      take_turn(family[number], plan);
+    }
+  }
+}
+
+void Campaign::run_generated(const Plan& plan) {
   std::vector<Clause> aims = plan.aims;
   if (aims.empty()) aims.assign(all_clauses.begin(), all_clauses.end());
   std::erase_if(aims, [&](Clause aim) { return unmet_need(aim, dialect_).has_value(); });
@@ -56,16 +80,15 @@ void Campaign::run(const Plan& plan) {
   // Plain defects first, with no risky situation about that could take the blame for them.
   const std::uint64_t warm_up = std::min<std::uint64_t>(plan.scenarios / plan.shards / 10, 4000);
   sim::Random seeds{plan.seed};
-  for (std::uint64_t number = 0; number < plan.scenarios && patience_ > 0; ++number) {
+  for (std::uint64_t number = 0; number < plan.scenarios && !findings_.ended_early; ++number) {
     Choices choices{seeds.next()};
     if (number % plan.shards != plan.shard) continue;
     const std::uint64_t turn = number / plan.shards;
     const bool warming_up = turn < warm_up;
     ClauseSet avoid = warming_up ? ClauseSet::all() : broken_;
     if (warming_up && !broken_.contains("SLEEP-6")) avoid.erase("SLEEP-6");
-    judge(generate(
-        choices, warming_up ? all_clauses[turn % Clause::count] : aims[turn % aims.size()], avoid));
-    if (plan.on_progress) plan.on_progress(findings_);
+    const Clause aim = warming_up ? all_clauses[turn % Clause::count] : aims[turn % aims.size()];
+    take_turn(generate(choices, aim, avoid), plan);
   }
 }
 

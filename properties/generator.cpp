@@ -170,6 +170,7 @@ class Generator {
 
   void unwatch() {
     const int fd = any_number();
+    if (dares("FILE-9")) watch(fd, readable | barrier);
     int mask = choose_.among({readable, writable, writable, directions, every_bit, barrier, 0});
     if (mask == readable && !risks("FILE-9") && !choose_.one_in(4)) mask |= barrier;
     add({.op = Op::unwatch, .target = fd, .bits = mask});

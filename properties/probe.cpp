@@ -72,8 +72,8 @@ Dialect probe(Subject& subject) {
   if (timing.finished_without<TimerCalled>()) {
     throw CannotJudge(
         "a 1 s timer did not fire after a simulated hour, so its clock is out of reach. Build it "
-        "to "
-        "read clock_gettime or gettimeofday through the shared C library, not the CPU's counter");
+        "to read clock_gettime or gettimeofday through the shared C library, not the CPU's "
+        "counter");
   }
   if (timing.has<TimerCalled>()) dialect.first_id = timing.all<TimerCalled>().front().id;
 

@@ -15,4 +15,8 @@ if(TARGET ae-conform)
     list(APPEND toys toy_${flaw})
   endforeach()
   ae_test(ae_conform_test SOURCES ae_conform_test.cpp NEEDS ae-conform ${toys})
+
+  # In Python, whose parsers owe nothing to the libraries that write the reports.
+  add_test(NAME reports_test COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/reports_test.py
+           $<TARGET_FILE:ae-conform> $<TARGET_FILE:fork_conforms_subject>)
 endif()

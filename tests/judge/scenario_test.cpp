@@ -1,9 +1,13 @@
-// The scenario format, the generator and the shrinker.
+// The scenario format, the generator, the enumeration and the shrinker.
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <set>
 
+#include "properties/campaign.hpp"
 #include "properties/generator.hpp"
+#include "properties/probe.hpp"
+#include "properties/reference.hpp"
 #include "properties/scenario_text.hpp"
 #include "properties/shrinker.hpp"
 #include "properties/text_file.hpp"
@@ -102,6 +106,43 @@ TEST(Generator, TakesAnyBytesAndEndsWhenTheyDo) {
       const std::vector<std::uint8_t> bytes(length, byte);
       Choices choices{bytes};
       EXPECT_EQ(complaint_about(text(generate(choices, "CALL-1"))), "none");
+    }
+  }
+}
+
+TEST(Enumeration, TheScopesHaveTheSizesThatTheDocsWorkOut) {
+  const auto sizes = [](Scope scope) {
+    std::vector<std::uint64_t> found;
+    for (const Family& family : families_in(scope)) found.push_back(family.size());
+    return found;
+  };
+  EXPECT_THAT(sizes(Scope::full), testing::ElementsAre(6'718'464, 656'100, 1'399'680, 2'560'000));
+  EXPECT_THAT(sizes(Scope::small), testing::ElementsAre(832, 504, 384, 1600));
+}
+
+TEST(Enumeration, ScenariosAreWellFormedAndNoneComesTwice) {
+  for (const Scope scope : {Scope::small, Scope::full}) {
+    for (const Family& family : families_in(scope)) {
+      const std::uint64_t stride = scope == Scope::small ? 1 : 10'007;
+      std::set<std::string> seen;
+      for (std::uint64_t number = 0; number < family.size(); number += stride) {
+        const std::string file = text(family[number]);
+        ASSERT_EQ(complaint_about(file), "none") << file;
+        ASSERT_TRUE(seen.insert(file).second) << file;
+      }
+    }
+  }
+}
+
+TEST(Enumeration, EveryConfigurationPassesTheSmallScope) {
+  for (const Configuration& configuration : reference_configurations()) {
+    const auto subject = configuration.make();
+    Campaign campaign{*subject, probe(*subject)};
+    campaign.run({.exhaustive = Scope::small});
+    EXPECT_EQ(campaign.findings().scenarios, 3320U);
+    for (const auto& [clause, failure] : campaign.findings().failures) {
+      ADD_FAILURE() << configuration.name << " breaks " << clause.id() << "\n"
+                    << text(failure.scenario);
     }
   }
 }

@@ -1,0 +1,142 @@
+"""ae-conform in someone's CI: its reports, known failures, shards and scopes.
+
+usage: reports_test.py AE-CONFORM FORK, where FORK is examples/fork as a shared library.
+"""
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+import xml.etree.ElementTree as xml
+from pathlib import Path
+
+AE_CONFORM, FORK = sys.argv[1:3]
+SHORT = ("--scenarios", "3000")
+FORKS_FAILURES = {"DISP-10", "NEST-2"}
+REDIS = "redis-check-rdb"
+
+
+class Run:
+    def __init__(self, folder, *arguments):
+        done = subprocess.run(
+            [AE_CONFORM, "check", "--json", "out.json", "--junit", "out.xml", *arguments],
+            cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
+        self.status, self.text = done.returncode, done.stdout.decode(errors="replace")
+        if (folder / "out.json").exists():
+            self.report = json.loads((folder / "out.json").read_bytes())
+            self.suite = xml.parse(folder / "out.xml").find("testsuite")
+            self.clauses = {clause["id"]: clause for clause in self.report["clauses"]}
+
+    def ids(self, outcome):
+        return {id for id, clause in self.clauses.items() if clause["outcome"] == outcome}
+
+    def junit_ids(self, element):
+        return {case.get("name").split()[0] for case in self.suite.findall(f"testcase[{element}]")}
+
+
+class Reports(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="ae test ")))
+
+    def check(self, *arguments, status):
+        run = Run(self.folder, *arguments)
+        self.assertEqual(run.status, status, run.text)
+        return run
+
+    def known(self, contents):
+        (self.folder / "known.txt").write_bytes(contents)
+        return "--known", "known.txt"
+
+    def test_json_says_what_was_judged_and_how(self):
+        run = self.check(FORK, *SHORT, "--seed", "9", status=0)
+        expected = {"format": 1, "tool": "ae-conform", "spec_version": "1.0", "seed": 9,
+                    "subject_sha256": hashlib.sha256(Path(FORK).read_bytes()).hexdigest(),
+                    "cases": 3000, "shard": "1/1", "partial": False, "exit_status": 0}
+        self.assertEqual({key: run.report[key] for key in expected}, expected)
+        self.assertEqual(run.ids("broken"), FORKS_FAILURES)
+        self.assertTrue(all(run.clauses[id]["reach"] > 0 for id in run.ids("passed")))
+        self.assertTrue(run.clauses["NEST-2"]["reproducer"].startswith("ae-scenario 1\n"))
+        self.assertEqual(self.check(FORK, *SHORT, "--seed", "9", status=0).report, run.report)
+
+    def test_junit_fails_exactly_what_fails_the_run(self):
+        lenient = self.check(FORK, *SHORT, status=0)
+        self.assertEqual(lenient.junit_ids("failure"), set())
+        strict = self.check(FORK, *SHORT, "--strict", status=1)
+        self.assertEqual(strict.junit_ids("failure"), FORKS_FAILURES)
+        self.assertEqual(strict.junit_ids("skipped"), strict.ids("unsupported"))
+        counts = {"tests": len(strict.clauses), "failures": 2, "errors": 0,
+                  "skipped": len(strict.ids("unsupported"))}
+        self.assertEqual({key: int(strict.suite.get(key)) for key in counts}, counts)
+        self.assertIn("ae-scenario 1", strict.suite.find("testcase/failure").text)
+
+    def test_a_short_run_is_no_pass_even_if_it_finds_a_warning(self):
+        run = self.check(REDIS, "--scenarios", "30", *self.known(b"ITER-4 HOOK-3 LIFE-4"), status=2)
+        self.assertTrue(run.ids("broken"))
+        self.assertEqual(run.junit_ids("error"), run.ids("not-reached"))
+
+    def test_any_name_leaves_both_reports_readable(self):
+        name = b'./<a&"\x01\xff>.so'
+        shutil.copy(FORK, self.folder / os.fsdecode(name))
+        run = self.check(name, "--clause", "TIME-1", "--scenarios", "50", status=0)
+        self.assertEqual(run.report["subject"], './<a&"\x01\ufffd>.so')
+        self.assertEqual(run.suite.get("name"), 'ae-conform ./<a&"\ufffd>.so')
+
+    def test_known_failures_pass_and_a_mended_one_is_pointed_out(self):
+        as_saved = b"\xef\xbb\xbf# ours\r\ndisp-10  # why\r\n\r\nNEST-2\r\nTime-7"
+        run = self.check(FORK, *SHORT, "--strict", *self.known(as_saved), status=0)
+        self.assertIn("TIME-7 now passes", run.text)
+        self.assertEqual(run.junit_ids("system-out"), {"TIME-7"})
+        run = self.check(FORK, *SHORT, "--strict", *self.known(b"DISP-10"), status=1)
+        self.assertEqual(run.junit_ids("failure"), {"NEST-2"})
+
+    def test_one_clause_is_not_called_conformance(self):
+        run = self.check(REDIS, "--clause", "time-7", "--scenarios", "300", status=0)
+        self.assertEqual(list(run.clauses), ["TIME-7"])
+        self.assertTrue(run.report["partial"])
+        self.assertNotIn("Conforms", run.text)
+
+    def test_fail_fast_stops_only_at_a_failure_that_counts(self):
+        first = self.check(REDIS, "--fail-fast", status=1)
+        (id,) = first.junit_ids("failure")
+        self.assertEqual(first.report["cases"], first.clauses[id]["found_after"])
+        second = self.check(REDIS, "--fail-fast", *self.known(id.encode()), status=1)
+        self.assertGreater(second.report["cases"], first.report["cases"])
+
+    def test_shards_share_out_the_cases(self):
+        def shard(*arguments):
+            run = self.check(FORK, "--clause", "TIME-1", *arguments, status=0)
+            return run.report["cases"], run.clauses["TIME-1"]["reach"]
+
+        random = [shard("--scenarios", "301", "--shard", f"{i}/3") for i in (1, 2, 3)]
+        self.assertEqual([cases for cases, _ in random], [101, 100, 100])
+        self.assertEqual(len(set(random)), 3)
+
+    def test_the_shards_of_a_scope_add_up_to_the_whole(self):
+        def totals(*arguments):
+            run = self.check("--exhaustive", "small", "--strict", *arguments, status=0)
+            return [run.report["cases"], run.clauses["CALL-1"]["reach"]]
+
+        halves = zip(totals("--shard", "1/2"), totals("--shard", "2/2"))
+        self.assertEqual([first + second for first, second in halves], totals())
+
+    def test_a_mistake_is_named_before_the_run_and_costs_no_file(self):
+        for arguments, cause in [
+                (self.known(b"TIME-7\nTIME-700"), 'known.txt: line 2: "time-700" is not a clause'),
+                (("--known", "absent.txt"), "cannot read absent.txt"),
+                (("--known", "./out.json"), "is named twice"),
+                (("--shard", "0/2"), "I from 1 to N"),
+                (("--shard", "3/2"), "I from 1 to N"),
+                (("--shard", "2"), "--shard"),
+                (("--clause", "TIME-700"), "TIME-700"),
+                (("--exhaustive", "small", *SHORT), "excludes"),
+                (("no-such-program",), "no such file")]:
+            with self.subTest(arguments):
+                self.assertIn(cause, self.check(*arguments, status=2).text)
+                self.assertEqual(os.listdir(self.folder), ["known.txt"])
+
+
+if __name__ == "__main__":
+    unittest.main(argv=sys.argv[:1] + sys.argv[3:])
