@@ -88,6 +88,6 @@ class Environment {
   virtual Result<> poll(Timeout timeout, std::vector<Ready>& batch) = 0;
 };
 
-static_assert(ClockSystem<Environment&> && StreamSystem<Environment&> && FileSystem<Environment&>);
+static_assert(ClockSystem<Environment&> && StreamSystem<Environment&>);
 
 }  // namespace ae

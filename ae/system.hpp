@@ -146,11 +146,17 @@ concept StreamSystem =
     };
 
 // Files are read and written with `read` and `write`.
+//
+// lock(fd)              flock(2), exclusive and until `fd` closes. EAGAIN if another holds it.
+// sync_directory(path)  Makes the names in the directory `path` survive a crash. Without it a new
+//                       file may be lost whole, however often it was synced itself.
 template <class S>
 concept FileSystem = requires(S system, int fd, const std::string& path, std::uint64_t size) {
   { system.open(path, OpenMode::append) } -> std::same_as<Result<int>>;
   { system.sync(fd) } -> std::same_as<Result<>>;
   { system.truncate(fd, size) } -> std::same_as<Result<>>;
+  { system.lock(fd) } -> std::same_as<Result<>>;
+  { system.sync_directory(path) } -> std::same_as<Result<>>;
 };
 
 // What every platform has. The calls of epoll and its kin are separate concepts.

@@ -72,6 +72,7 @@ inline int sync_data(int fd) {
   if (::fcntl(fd, F_FULLFSYNC) == 0) return 0;
   return errno == ENOTSUP || errno == ENOTTY || errno == EINVAL ? ::fsync(fd) : -1;
 }
+inline int sync_names(int directory) { return sync_data(directory); }
 
 #else
 
@@ -84,6 +85,7 @@ inline int accept_next(int listener) {
 }
 inline Result<int> finished(int fd) { return number(fd); }
 inline int sync_data(int fd) { return ::fdatasync(fd); }
+inline int sync_names(int directory) { return ::fsync(directory); }
 
 #endif
 

@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -137,6 +138,14 @@ class RealSystem : public posix::EpollCalls,
   static Result<> sync(int fd) { return posix::status(posix::sync_data(fd)); }
   static Result<> truncate(int fd, std::uint64_t size) {
     return posix::status(::ftruncate(fd, static_cast<off_t>(size)));
+  }
+  static Result<> lock(int fd) { return posix::status(::flock(fd, LOCK_EX | LOCK_NB)); }
+
+  static Result<> sync_directory(const std::string& path) {
+    const int fd = ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0) return posix::last_error();
+    if (posix::sync_names(fd) < 0) return posix::abandon(fd);
+    return close(fd);
   }
 
  private:

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -52,6 +53,8 @@ struct Stream {
   bool write_shut = false;
   bool stays_full = false;  // of a pipe whose reader closed without making room
   bool no_delay = false;
+  bool fin_received = false;  // of TCP, where `read_shut` may also be this end's own doing
+  bool ended = false;         // of TCP: reset, refused, or finished in both directions
   std::errc pending_error{};  // reported once
   std::uint16_t port = 0;
   std::uint16_t peer_port = 0;
@@ -63,20 +66,33 @@ struct Listener {
   std::vector<FileId> waiting{};
 };
 
-struct Epoll {
-  // Files that may be ready, oldest first. As in Linux, a wait looks at these alone.
-  std::vector<FileId> candidates;
+// An epoll set, a kqueue or an event port.
+struct Queue {
+  enum class Kind : std::uint8_t { epoll, kqueue, event_port };
+
+  struct Member {
+    FileId file;
+    Filter filter = Filter::read;  // only a kqueue holds a file twice
+
+    bool operator==(const Member&) const = default;
+  };
+
+  Kind kind;
+  // Those that may be ready, oldest first. As in the real kernels, a wait looks at these alone.
+  std::vector<Member> candidates{};
 };
 
 struct DiskFile {
   std::string path;
   OpenMode mode;
-  std::size_t read_offset = 0;
+  std::size_t offset = 0;
+  bool holds_lock = false;
 };
 
-// A file's membership of one epoll set.
+// A file's membership of one queue.
 struct Interest {
-  FileId epoll;
+  FileId queue;
+  Filter filter;
   Events events;
   std::uint64_t data;
   bool queued = false;
@@ -84,7 +100,7 @@ struct Interest {
 };
 
 struct File {
-  std::variant<std::monostate, Stream, Listener, Epoll, DiskFile> object;
+  std::variant<std::monostate, Stream, Listener, Queue, DiskFile> object;
   std::vector<Interest> interests{};
   bool close_on_exec = true;
 };
@@ -92,7 +108,8 @@ struct File {
 // A file's contents on the simulated disk.
 struct Contents {
   std::string bytes;
-  std::size_t synced = 0;  // what a crash is sure to leave
+  std::size_t synced = 0;   // what a crash is sure to leave
+  bool name_synced = true;  // false from its creation until its directory is synced
 };
 
 }  // namespace ae::sim

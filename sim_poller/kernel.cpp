@@ -123,7 +123,10 @@ Result<> Kernel::close(int fd) {
 }
 
 void Kernel::release(FileId id) {
-  while (!file(id).interests.empty()) forget_interest(id, file(id).interests.back().epoll);
+  while (!file(id).interests.empty()) {
+    const Interest last = file(id).interests.back();
+    static_cast<void>(forget_interest(last.queue, {id, last.filter}));
+  }
   auto closing = std::exchange(file(id).object, {});
   if (auto* end = std::get_if<Stream>(&closing)) {
     disconnect(*end);
@@ -135,9 +138,9 @@ void Kernel::release(FileId id) {
       }
       release(unaccepted);
     }
-  } else if (std::holds_alternative<Epoll>(closing)) {
+  } else if (std::holds_alternative<Queue>(closing)) {
     for (File& member : files_) {
-      std::erase_if(member.interests, [id](const Interest& in) { return in.epoll == id; });
+      std::erase_if(member.interests, [id](const Interest& in) { return in.queue == id; });
     }
   }
   unused_files_.push_back(id);

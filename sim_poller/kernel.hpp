@@ -70,6 +70,16 @@ class Kernel {
     } data;
   };
 
+  struct Kevent {
+    std::uintptr_t ident;
+    Filter filter;
+  };
+
+  struct PortEvent {
+    int portev_events;
+    std::uintptr_t portev_object;
+  };
+
   explicit Kernel(Options options = {});
 
   // ---- Time (kernel.cpp) ------------------------------------------------------------------------
@@ -131,19 +141,44 @@ class Kernel {
   Result<int> poll(std::span<PollFd> fds, int milliseconds);
   Result<int> poll(std::span<PollFd> fds, Timeout timeout);  // ppoll
   Result<int> select(int count, FdSet& readable, FdSet& writable, Timeout timeout);
+
+  // ---- epoll, kqueue and event ports (queues.cpp) -----------------------------------------------
+
   Result<int> epoll_create();
   Result<> epoll_ctl(int epoll, EpollOp op, int fd, Events events, std::uint64_t data);
   Result<int> epoll_wait(int epoll, std::span<EpollEvent> ready, int milliseconds);
   Result<int> epoll_wait(int epoll, std::span<EpollEvent> ready, Timeout timeout);  // epoll_pwait2
+
+  Result<int> kqueue();
+  Result<> kevent_change(int queue, KqueueOp op, int fd, Filter filter);
+  Result<int> kevent_wait(int queue, std::span<Kevent> ready, Timeout timeout);
+  static Filter filter_of(const Kevent& event) { return event.filter; }
+
+  Result<int> port_create();
+  Result<> port_associate(int port, int fd, Events events);
+  Result<> port_dissociate(int port, int fd);
+  Result<int> port_getn(int port, std::span<PortEvent> ready, Timeout timeout);
 
   // ---- Files (disk.cpp) -------------------------------------------------------------------------
 
   Result<int> open(const std::string& path, OpenMode mode);
   Result<> sync(int fd);
   Result<> truncate(int fd, std::uint64_t size);
+  Result<> lock(int fd);
+  Result<> sync_directory(const std::string& path);
   std::map<std::string, Contents>& disk() { return disk_; }
 
+  // What a power cut does to one file: it keeps what was synced and up to `unsynced_bytes` more, or
+  // is lost whole if its directory has not been synced since it was created.
+  void lose_unsynced(const std::string& path, std::uint64_t unsynced_bytes = 0);
+
  private:
+  // Reported whatever the interest.
+  static constexpr Events unmaskable = Events::error | Events::hang_up | Events::invalid;
+  static constexpr Events any_cause = Events::in | Events::out | unmaskable;
+
+  static Timeout from_milliseconds(int milliseconds);
+
   [[nodiscard]] FileId id_of(int fd) const;
   File& file(FileId id) { return files_[static_cast<std::size_t>(id)]; }
   [[nodiscard]] const File& file(FileId id) const { return files_[static_cast<std::size_t>(id)]; }
@@ -174,13 +209,20 @@ class Kernel {
   void reset_connection(FileId id);
 
   [[nodiscard]] Events readiness_of(FileId id) const;
-  void notify(FileId id);
+
+  Queue& queue(FileId id) { return std::get<Queue>(file(id).object); }
+  [[nodiscard]] bool is_queue(int fd, Queue::Kind kind) const;
+  Result<int> open_queue(Queue::Kind kind);
+  Interest* find_interest(FileId set, Queue::Member member);
+  Result<> set_interest(FileId id, Interest wanted);
+  Result<> forget_interest(FileId set, Queue::Member member);
+  void notify(FileId id, Events cause = any_cause);
   void enqueue(FileId id, Interest& interest);
-  void forget_interest(FileId id, FileId epoll);
-  Collected collect_epoll(FileId epoll, std::span<EpollEvent> ready);
+  template <class Event>
+  Collected collect(FileId set, std::span<Event> ready, const auto& event_for);
 
   Result<std::size_t> read_disk(DiskFile& opened, std::span<char> buffer);
-  Result<std::size_t> write_disk(const DiskFile& opened, std::string_view bytes);
+  Result<std::size_t> write_disk(DiskFile& opened, std::string_view bytes);
 
   Options options_;
   Random random_;
@@ -199,6 +241,7 @@ class Kernel {
   std::map<std::string, Contents> disk_;
 };
 
-static_assert(System<Kernel> && EpollSystem<Kernel>);
+static_assert(System<Kernel> && EpollSystem<Kernel> && KqueueSystem<Kernel> &&
+              EventPortSystem<Kernel>);
 
 }  // namespace ae::sim
