@@ -3,7 +3,8 @@
 
 jobs=$(getconf _NPROCESSORS_ONLN)
 build_packages=(g++ cmake ninja-build pkg-config libabsl-dev libcli11-dev libelf-dev libfmt-dev
-  libgmock-dev libgtest-dev libhiredis-dev libpugixml-dev librapidcheck-dev libssl-dev nlohmann-json3-dev)
+  libgmock-dev libgtest-dev libhiredis-dev libpugixml-dev librapidcheck-dev libssl-dev
+  libxxhash-dev nlohmann-json3-dev)
 test_packages=(git python3 python3-redis redis-tools wrk)
 test_conda_packages=(redis-server=7.4.7 redis-server=8.8.0 zig=0.15.2)
 clang_packages=(clang-19 libclang-rt-19-dev llvm-19)

@@ -15,6 +15,9 @@ namespace ae::resp {
 // A command's name and then its arguments. Never empty.
 using Request = std::span<const std::string_view>;
 
+// writer.request(words("GET", key))
+constexpr auto words(const auto&... each) { return std::array{std::string_view{each}...}; }
+
 inline constexpr std::size_t longest_integer = std::string_view{"-9223372036854775808"}.size();
 
 // Each number has one spelling: no plus sign, no leading zero, no "-0".

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "resp/reply_writer.hpp"
+#include "resp/request_queue.hpp"
+#include "resp/store.hpp"
+
+// The commands, with no I/O: requests in, replies out.
+namespace ae::resp {
+
+struct Transaction {
+  RequestQueue queued;
+  bool doomed = false;  // a command was refused, so EXEC will be
+};
+
+// What commands keep for one connection.
+struct Session {
+  enum class State : std::uint8_t {
+    open,
+    quit,                 // close once the replies have been sent
+    spoke_http,           // close at once: a web page may be sending this
+    transaction_too_big,  // close at once
+  };
+
+  std::int64_t id = 0;
+  std::unique_ptr<Transaction> transaction;
+  std::unique_ptr<std::string> name;
+  DatabaseIndex database = 0;
+  Protocol protocol = Protocol::resp2;
+  State state = State::open;
+};
+
+// Runs up to Batch::most requests in order, and returns how many. It stops early when the session
+// is no longer open, or `reply` has overflowed or holds more than `pause_above` bytes.
+//
+// With no memory for a value it throws std::bad_alloc, and the store is whole. If that happens
+// halfway through a command's changes it throws std::runtime_error, and the store must be given up.
+std::size_t execute(Store& store, Session& session, std::span<const Request> requests,
+                    ReplyWriter& reply, std::size_t pause_above = ReplyWriter::unlimited);
+
+// Whether an append-only file can hold this command, with this number of arguments.
+bool belongs_in_journal(Request request);
+
+}  // namespace ae::resp
