@@ -14,6 +14,8 @@
 
 namespace ae {
 
+inline constexpr std::errc would_block = std::errc::resource_unavailable_try_again;  // EAGAIN
+
 // All that a server needs from outside: a loop, and the calls of ae/system.hpp that do not block.
 // A class that takes an `Environment&` runs unchanged in a RealEnvironment and in a simulation, at
 // the price of one virtual call for each system call.

@@ -1,0 +1,19 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+
+# ae_example(NAME SOURCE LIBRARY [a command that is given the program ...])
+function(ae_example name source library)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${library})
+  add_test(NAME example_${name} COMMAND ${ARGN} $<TARGET_FILE:${name}>)
+  set_tests_properties(example_${name} PROPERTIES LABELS examples TIMEOUT 120)
+  if(AE_INSTRUMENT)
+    set_tests_properties(example_${name} PROPERTIES ENVIRONMENT AE_SEEDS=1000)
+  endif()
+endfunction()
+
+ae_example(echo_real echo/real.cpp ae::loop ${CMAKE_CURRENT_SOURCE_DIR}/echo/try_it.sh)
+ae_example(echo_simulated echo/simulated.cpp ae::sim)
+
+foreach(mistake IN ITEMS read_once no_delay zero_timeout capped_batch timer_leak)
+  ae_example(${mistake} mistakes/${mistake}.cpp ae::sim)
+endforeach()

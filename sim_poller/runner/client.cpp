@@ -87,7 +87,7 @@ void Client::take_turn() {
     return pause(Duration{*stall});
   }
   while (!finished() && !world_.failure()) {
-    const Outcome outcome = std::visit([this](auto& step) { return take(step); }, steps_[next_]);
+    const Outcome outcome = std::visit([this](auto& step) { return take(step); }, steps_.front());
     if (outcome == Outcome::waiting) return;
     if (outcome == Outcome::cut_off) lose_connection();
   }
@@ -95,18 +95,14 @@ void Client::take_turn() {
 }
 
 void Client::finish_step() {
-  ++next_;
+  steps_.pop_front();
   begun_ = false;
   done_ = 0;
   audience_.latest_advance = world_.now();
 }
 
 void Client::act(const Action& action) {
-  if (2 * next_ >= steps_.size()) {  // so that an endless script takes bounded memory
-    steps_.erase(steps_.begin(), steps_.begin() + static_cast<std::ptrdiff_t>(next_));
-    next_ = 0;
-  }
-  insert_at_ = next_;
+  insert_at_ = 0;
   if (action) action(*this);
   insert_at_.reset();
 }
@@ -117,7 +113,7 @@ void Client::lose_connection() {
   hang_up();
   do {
     finish_step();
-  } while (!finished() && !std::holds_alternative<Connect>(steps_[next_]));
+  } while (!finished() && !std::holds_alternative<Connect>(steps_.front()));
   act(Action{on_lost_});
 }
 
@@ -298,7 +294,7 @@ std::string_view Client::reply() const {
 }
 
 std::string Client::status() const {
-  const Step& step = steps_[next_];
+  const Step& step = steps_.front();
   if (const auto* connecting = std::get_if<Connect>(&step)) {
     return "waits to connect to port " + std::to_string(connecting->port);
   }

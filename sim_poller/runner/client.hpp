@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <optional>
 #include <string>
@@ -75,7 +76,7 @@ class Client {
   [[nodiscard]] std::string_view reply() const;  // what the latest expect or receive took
   [[nodiscard]] const std::string& received() const { return received_; }
   [[nodiscard]] bool lost() const { return lost_; }
-  [[nodiscard]] bool finished() const { return next_ == steps_.size(); }
+  [[nodiscard]] bool finished() const { return steps_.empty(); }
 
  private:
   friend class Simulation;
@@ -130,8 +131,7 @@ class Client {
   Actor actor_;
   std::uint64_t number_;
 
-  std::vector<Step> steps_;
-  std::size_t next_ = 0;
+  std::deque<Step> steps_;                // those not yet taken
   std::optional<std::size_t> insert_at_;  // during an action
   Action on_lost_;
   bool begun_ = false;    // the present step

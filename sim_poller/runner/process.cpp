@@ -267,8 +267,8 @@ std::optional<Failure> Process::leftovers() const {
   const std::size_t timers = loop_->timer_count();
   if (timers - std::min(timers, timers_at_start_) > world_.rules.spare_timers) {
     return Failure{Diagnosis::timers_piling_up,
-                   actor_.name + " has " + std::to_string(timers) +
-                       " timers after its clients have gone, and started with " +
+                   actor_.name + " has " + counted(timers, "timer") +
+                       " after its clients have gone, and started with " +
                        std::to_string(timers_at_start_) +
                        " (if they are meant to stay, raise Rules::spare_timers)"};
   }

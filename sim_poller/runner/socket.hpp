@@ -8,11 +8,10 @@
 #include <span>
 #include <string_view>
 
+#include "ae/environment.hpp"
 #include "sim_poller/runner/world.hpp"
 
 namespace ae::sim {
-
-inline constexpr std::errc would_block = std::errc::resource_unavailable_try_again;
 
 // A descriptor's place in one of the kernel's epoll sets.
 struct Watch {

@@ -16,10 +16,9 @@ std::string on(const char* call, int fd) { return call + (" fd " + std::to_strin
 
 }  // namespace
 
-// A call that would block has changed nothing, and is left out.
 template <class T>
 Result<T> Process::noted(Result<T> result, const auto& make_call_text, std::string_view bytes) {
-  if (result.error() == would_block || state_ == State::dead) return result;
+  if (state_ == State::dead) return result;
   const auto make_text = [&] {
     const std::string call = make_call_text();
     if (!result) return call + " -> " + name_of(result.error());
@@ -156,6 +155,7 @@ Result<int> Process::accept(int listener) {
   const auto accepted = !room              ? room.error()
                         : entry == nullptr ? std::errc::bad_file_descriptor
                                            : Socket::accept(world_, actor_, entry->kernel_fd);
+  if (accepted.error() == would_block) return would_block;  // too common to be worth a line
   const auto call = [] { return "accept"; };
   if (!accepted) return noted<int>(accepted.error(), call);
   Socket socket = *accepted;
@@ -192,6 +192,7 @@ Result<std::size_t> Process::input(int fd, std::span<char> buffer, bool sockets_
                      : (*entry)->socket ? (*entry)->socket.read(buffer)
                      : sockets_only     ? kernel.receive((*entry)->kernel_fd, buffer)
                                         : kernel.read((*entry)->kernel_fd, buffer);
+  if (count.error() == would_block) return count;
   return noted(count, [fd] { return on("read", fd); }, {buffer.data(), count ? *count : 0});
 }
 

@@ -9,6 +9,7 @@ namespace ae::sim {
 namespace {
 
 constexpr std::size_t longest_quotation = 40;
+constexpr std::size_t own_tail = 4;
 
 std::string padded(const std::string& text, std::size_t width, char filler = ' ') {
   return std::string(width - std::min(width, text.size()), filler) + text;
@@ -50,6 +51,10 @@ std::string to_string(Duration duration) {
          padded(std::to_string(microseconds % 1000), 3, '0') + " ms";
 }
 
+std::string counted(std::uint64_t count, const char* noun) {
+  return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
+}
+
 std::string name_of(std::errc error) {
   using enum std::errc;
   switch (error) {
@@ -64,6 +69,7 @@ std::string name_of(std::errc error) {
     case no_such_file_or_directory: return "ENOENT";
     case not_a_socket: return "ENOTSOCK";
     case not_connected: return "ENOTCONN";
+    case resource_unavailable_try_again: return "EAGAIN";
     case timed_out: return "ETIMEDOUT";
     case too_many_files_open: return "EMFILE";
     default: return "errno " + std::to_string(static_cast<int>(error));
@@ -99,10 +105,18 @@ void Timeline::add(Event event) {
 
 std::string Timeline::text(std::size_t tail) const {
   const auto is_fault = [this](std::size_t i) { return events_[i].kind == Event::Kind::fault; };
+  std::vector<bool> shown(events_.size());
+  std::size_t of_last_actor = 0;
+  for (std::size_t i = events_.size(); i-- > 0;) {
+    const bool in_focus = events_[i].actor == events_.back().actor && ++of_last_actor <= own_tail;
+    shown[i] = in_focus || events_.size() - i <= tail || is_fault(i) || (i > 0 && is_fault(i - 1));
+  }
+
   std::string text;
   std::size_t skipped = 0;
   for (std::size_t i = 0; i < events_.size(); ++i) {
-    if (events_.size() - i > tail && !is_fault(i) && (i == 0 || !is_fault(i - 1))) {
+    const bool alone = skipped == 0 && i + 1 < events_.size() && shown[i + 1];
+    if (!shown[i] && !alone) {
       ++skipped;
       continue;
     }

@@ -34,8 +34,9 @@ class Timeline {
   void add(Event event);
   [[nodiscard]] const std::vector<Event>& events() const { return events_; }
 
-  // Every fault with what came just after it, and the last `tail` events.
-  [[nodiscard]] std::string text(std::size_t tail = 16) const;
+  // Every fault with what came just after it, the last `tail` events, and the last few of whoever
+  // acted last, which in a failed run is the one that failed.
+  [[nodiscard]] std::string text(std::size_t tail = 12) const;
 
   // Chrome's trace-event format, which ui.perfetto.dev draws with one track for each actor.
   [[nodiscard]] std::string trace_json() const;
@@ -48,6 +49,7 @@ class Timeline {
 std::string in_quotes(std::string_view bytes);
 std::uint64_t digest_of(std::string_view bytes);
 std::string to_string(Duration duration);
+std::string counted(std::uint64_t count, const char* noun);
 
 // "ECONNRESET". Unlike strerror's text, it is the same in every library and locale.
 std::string name_of(std::errc error);
