@@ -79,6 +79,8 @@ class Environment {
   virtual Result<int> open(const std::string& path, OpenMode mode) = 0;
   virtual Result<> sync(int fd) = 0;
   virtual Result<> truncate(int fd, std::uint64_t size) = 0;
+  virtual Result<> lock(int fd) = 0;
+  virtual Result<> sync_directory(const std::string& path) = 0;
 
  protected:
   // The loop's table grows with the descriptors in use, so there is no reason to bound them.
@@ -90,6 +92,6 @@ class Environment {
   virtual Result<> poll(Timeout timeout, std::vector<Ready>& batch) = 0;
 };
 
-static_assert(ClockSystem<Environment&> && StreamSystem<Environment&>);
+static_assert(ClockSystem<Environment&> && StreamSystem<Environment&> && FileSystem<Environment&>);
 
 }  // namespace ae

@@ -38,6 +38,8 @@ class RealEnvironment final : public Environment {
   Result<int> open(const std::string& path, OpenMode mode) override { return os_.open(path, mode); }
   Result<> sync(int fd) override { return os_.sync(fd); }
   Result<> truncate(int fd, std::uint64_t size) override { return os_.truncate(fd, size); }
+  Result<> lock(int fd) override { return os_.lock(fd); }
+  Result<> sync_directory(const std::string& path) override { return os_.sync_directory(path); }
 
  private:
   Result<> change(int fd, Mask before, Mask after) override {

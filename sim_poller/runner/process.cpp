@@ -205,11 +205,7 @@ void Process::crash(std::uint64_t unsynced_bytes) {
   world_.in_dead_process |= running_;
   ++world_.disruptions;
   close_everything();
-  for (const std::string& path : written_files_) {
-    Contents& file = world_.kernel.disk()[path];
-    file.synced += std::min<std::uint64_t>(unsynced_bytes, file.bytes.size() - file.synced);
-    file.bytes.resize(file.synced);
-  }
+  for (const std::string& path : written_files_) world_.kernel.lose_unsynced(path, unsynced_bytes);
 }
 
 void Process::exit() {

@@ -41,7 +41,7 @@ class Process final : public Environment {
   [[nodiscard]] bool is_up() const { return state_ == State::up; }
   [[nodiscard]] int restarts() const { return lives_ - 1; }
 
-  // Cuts the power. Each file keeps what was synced, and up to `unsynced_bytes` more.
+  // Cuts the power. Each file that it wrote fares as Kernel::lose_unsynced says.
   void crash(std::uint64_t unsynced_bytes = 0);
 
   // ---- For the program (system_calls.cpp) -------------------------------------------------------
@@ -67,6 +67,8 @@ class Process final : public Environment {
   Result<int> open(const std::string& path, OpenMode mode) override;
   Result<> sync(int fd) override;
   Result<> truncate(int fd, std::uint64_t size) override;
+  Result<> lock(int fd) override;
+  Result<> sync_directory(const std::string& path) override;
 
  private:
   friend class Simulation;

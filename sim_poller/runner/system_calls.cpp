@@ -271,4 +271,18 @@ Result<> Process::truncate(int fd, std::uint64_t size) {
                [&] { return on("truncate", fd) + " to " + std::to_string(size) + " B"; });
 }
 
+Result<> Process::lock(int fd) {
+  count_call();
+  const auto entry = enter(fd);
+  if (!entry) return entry.error();
+  return noted(world_.kernel.lock((*entry)->kernel_fd), [fd] { return on("lock", fd); });
+}
+
+Result<> Process::sync_directory(const std::string& path) {
+  count_call();
+  if (const auto alive = enter(); !alive) return alive;
+  return noted(disk_fails() ? std::errc::io_error : world_.kernel.sync_directory(path),
+               [&] { return "sync_directory " + in_quotes(path); });
+}
+
 }  // namespace ae::sim
