@@ -33,9 +33,10 @@ class Callback<R(Args...)> {
   Callback(Callback&& other) noexcept
       : operations_(std::exchange(other.operations_, nullptr)), storage_(other.storage_) {}
 
-  Callback& operator=(Callback other) noexcept {
-    std::swap(operations_, other.operations_);
-    std::swap(storage_, other.storage_);
+  Callback& operator=(Callback&& other) noexcept {
+    const Callback released = std::move(*this);
+    operations_ = std::exchange(other.operations_, nullptr);
+    storage_ = other.storage_;
     return *this;
   }
 

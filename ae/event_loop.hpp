@@ -65,7 +65,7 @@ class EventLoop {
       const Batch batch{ready_, ++polls_};
       const Result<> polled = poll(timeout(flags));
       const std::size_t end = ready_.size();
-      cached_now_.reset();
+      reading_is_fresh_ = false;
 
       // Even after a failure: programs release a lock in one hook and take it in the other.
       if (has(flags, Run::after_sleep) && after_sleep_) after_sleep_();
@@ -178,7 +178,7 @@ class EventLoop {
   [[nodiscard]] std::size_t timer_count() const { return timers_.live_count(); }
 
   // The cached time: a reading taken since the latest poll returned.
-  Instant now() { return cached_now_ ? *cached_now_ : read_clock(); }
+  Instant now() { return reading_is_fresh_ ? latest_reading_ : read_clock(); }
 
  private:
   // The entries of one poll. A nested call stacks its own above them.
@@ -226,23 +226,29 @@ class EventLoop {
     return true;
   }
 
-  // One pass, newest timer first. Time moves on during callbacks, so each is followed by a reading.
+  // One pass, newest timer first.
   int run_timers() {
     int fired = 0;
-    if (!timers_.empty()) {
-      read_clock();
-      for (auto cursor = timers_.above_newest(); timers_.advance(cursor, now());) {
-        if (timers_.has_ended(cursor)) {
-          timers_.remove(cursor)();
-          read_clock();
-        } else {
-          fire(cursor);
-          ++fired;
-        }
+    reading_is_fresh_ = false;
+    for (auto cursor = timers_.above_newest(); advance(cursor);) {
+      if (timers_.has_ended(cursor)) {
+        timers_.remove(cursor)();
+        reading_is_fresh_ = false;
+      } else {
+        fire(cursor);
+        ++fired;
       }
     }
     timers_.trim();
     return fired;
+  }
+
+  // Time moves on during callbacks, so no timer is passed over on a reading from before the latest.
+  // But on a steady clock what was due is still due, and a reading costs more than a firing.
+  bool advance(TimerQueue::Cursor& cursor) {
+    if (timers_.empty()) return false;
+    return (C::is_steady && timers_.step(cursor, latest_reading_)) ||
+           timers_.advance(cursor, now());
   }
 
   void fire(TimerQueue::Cursor cursor) {
@@ -254,8 +260,8 @@ class EventLoop {
       timers_.finish(cursor, handler, std::nullopt);
       throw;
     }
-    const Instant returned = read_clock();
-    timers_.finish(cursor, handler, again ? std::optional{returned + *again} : std::nullopt);
+    reading_is_fresh_ = false;
+    timers_.finish(cursor, handler, again ? std::optional{now() + *again} : std::nullopt);
   }
 
   void finalize_all_timers() {
@@ -270,9 +276,9 @@ class EventLoop {
     const Instant now = clock_.now();
     if constexpr (!C::is_steady) {
       if (now < latest_reading_) timers_.make_all_due();
-      latest_reading_ = now;
     }
-    cached_now_ = now;
+    latest_reading_ = now;
+    reading_is_fresh_ = true;
     return now;
   }
 
@@ -283,10 +289,10 @@ class EventLoop {
   std::vector<Ready> ready_;
   Hook before_sleep_;
   Hook after_sleep_;
-  std::optional<Instant> cached_now_;
   Instant latest_reading_ = Instant::min();
   PollNumber polls_ = 0;
   int set_size_ = 0;
+  bool reading_is_fresh_ = false;
   bool dont_wait_ = false;
   bool stopping_ = false;
 };

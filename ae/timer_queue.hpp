@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <new>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -11,11 +12,9 @@
 #include "ae/callback.hpp"
 #include "ae/deadline_index.hpp"
 #include "ae/time.hpp"
+#include "ae/timer_ids.hpp"
 
 namespace ae {
-
-// Counts up from 0 in each loop and is never reused.
-enum class TimerId : std::int64_t {};
 
 // A timer's handler answers with the delay until its next call, or with `no_more`.
 using Again = std::optional<Delay>;
@@ -47,26 +46,22 @@ class TimerQueue {
   }
 
   TimerId add(Instant deadline, TimerHandler&& handler, Finalizer&& finalizer) {
-    if (timers_.size() == deadlines_.capacity()) {
-      repack(std::max(deadlines_.capacity(), roomy_capacity()));
-    }
-    const TimerId id{next_id_++};
-    deadlines_.set(timers_.size(), deadline);
-    ids_.push_back(id);
-    timers_.push_back({std::move(handler), std::move(finalizer), State::waiting});
+    if (ids_.size() == deadlines_.capacity()) make_room();
+    timers_.emplace_back(std::move(handler), std::move(finalizer));  // the last step that can fail
+    deadlines_.set(ids_.size(), deadline);
     ++count_;
-    return id;
+    return ids_.append();
   }
 
   bool cancel(TimerId id) {
-    const auto position = find(id);
-    if (!position) return false;
-    State& state = timers_[*position].state;
+    const auto position = ids_.find(id);
+    if (position == TimerIds::absent) return false;
+    State& state = timers_[position].state;
     if (state == State::running) {
       state = State::cancelled_while_running;
     } else if (state == State::waiting) {
-      const TimerHandler released = std::move(timers_[*position].handler);
-      end(*position);
+      const TimerHandler released = std::move(timers_[position].handler);
+      end(position);
     } else {
       return false;
     }
@@ -74,9 +69,9 @@ class TimerQueue {
   }
 
   bool reschedule(TimerId id, Instant deadline) {
-    const auto position = find(id);
-    if (!position || !is_waiting(*position)) return false;
-    deadlines_.set(*position, deadline);
+    const auto position = ids_.find(id);
+    if (position == TimerIds::absent || !is_waiting(position)) return false;
+    deadlines_.set(position, deadline);
     return true;
   }
 
@@ -88,13 +83,21 @@ class TimerQueue {
   }
 
   // A pass starts above the newest timer, so it never meets one created after it began.
-  [[nodiscard]] Cursor above_newest() const { return {TimerId{next_id_}, timers_.size()}; }
+  [[nodiscard]] Cursor above_newest() const { return {ids_.next(), ids_.size()}; }
 
   // Moves to the next older timer that is due or has ended.
   bool advance(Cursor& cursor, Instant now) {
     const auto position = deadlines_.last_due_before(locate(cursor), now);
     if (position) cursor = {ids_[*position], *position};
     return position.has_value();
+  }
+
+  // The same, but only if that passes over no timer.
+  bool step(Cursor& cursor, Instant now) const {
+    const std::size_t end = locate(cursor);
+    if (end == 0 || deadlines_[end - 1] > now) return false;
+    cursor = {ids_[end - 1], end - 1};
+    return true;
   }
 
   [[nodiscard]] bool has_ended(Cursor cursor) const {
@@ -129,7 +132,8 @@ class TimerQueue {
 
   // Returns the memory of a burst that has passed.
   void trim() {
-    if (deadlines_.capacity() <= std::max(retained_capacity, 4 * roomy_capacity())) return;
+    const std::size_t capacity = deadlines_.capacity();
+    if (capacity <= retained_capacity || capacity < 16 * count_) return;
     repack(roomy_capacity());
     ids_.shrink_to_fit();
     timers_.shrink_to_fit();
@@ -144,9 +148,12 @@ class TimerQueue {
   enum class State : std::uint8_t { waiting, running, cancelled_while_running, ended, forgotten };
 
   struct Timer {
+    Timer(TimerHandler&& on_due, Finalizer&& on_end)
+        : handler(std::move(on_due)), finalizer(std::move(on_end)) {}
+
     TimerHandler handler;
     Finalizer finalizer;
-    State state;
+    State state = State::waiting;
   };
 
   // Reads the deadline rather than the state, so that rescheduling touches one cache line.
@@ -154,25 +161,9 @@ class TimerQueue {
     return deadlines_[position] != never && deadlines_[position] != DeadlineIndex::at_once;
   }
 
-  // The position of the first timer that is not older than `id`.
-  [[nodiscard]] std::size_t lower_bound(TimerId id) const {
-    return static_cast<std::size_t>(std::ranges::lower_bound(ids_, id) - ids_.begin());
-  }
-
-  [[nodiscard]] std::optional<std::size_t> find(TimerId id) const {
-    const auto number = static_cast<std::int64_t>(id);
-    if (number >= next_id_) return std::nullopt;
-    if (number >= consecutive_from_) {
-      return timers_.size() - static_cast<std::size_t>(next_id_ - number);
-    }
-    const std::size_t position = lower_bound(id);
-    return position < ids_.size() && ids_[position] == id ? std::optional{position} : std::nullopt;
-  }
-
   [[nodiscard]] std::size_t locate(Cursor cursor) const {
-    if (cursor.id == TimerId{next_id_}) return timers_.size();
-    const bool unmoved = cursor.position < ids_.size() && ids_[cursor.position] == cursor.id;
-    return unmoved ? cursor.position : lower_bound(cursor.id);
+    if (cursor.position < ids_.size() && ids_[cursor.position] == cursor.id) return cursor.position;
+    return cursor.id == ids_.next() ? ids_.size() : ids_.lower_bound(cursor.id);
   }
 
   // Deletion is lazy only for the finalizer's sake.
@@ -194,36 +185,36 @@ class TimerQueue {
     return std::max(smallest_capacity, std::bit_ceil(2 * count_));
   }
 
-  // Closes the gaps that forgotten timers left.
-  void repack(std::size_t capacity) {
+  void make_room() {
+    const std::size_t capacity = std::max(deadlines_.capacity(), roomy_capacity());
+    if (capacity > TimerIds::absent) throw std::bad_alloc{};
     ids_.reserve(capacity);
     timers_.reserve(capacity);
     deadlines_.reserve(capacity);
+    repack(capacity);
+  }
+
+  // Closes the gaps that forgotten timers left.
+  void repack(std::size_t capacity) {
     std::size_t kept = 0;
-    for (std::size_t position = 0; position < timers_.size(); ++position) {
-      if (timers_[position].state == State::forgotten) {
-        consecutive_from_ =
-            std::max(consecutive_from_, static_cast<std::int64_t>(ids_[position]) + 1);
-        continue;
-      }
+    for (std::size_t position = 0; kept < count_; ++position) {
+      if (timers_[position].state == State::forgotten) continue;
       if (kept != position) {
-        ids_[kept] = ids_[position];
+        ids_.move(position, kept);
         timers_[kept] = std::move(timers_[position]);
         deadlines_.move(position, kept);
       }
       ++kept;
     }
-    ids_.resize(kept);
-    timers_.resize(kept);
+    ids_.rebuild(kept, capacity);
+    timers_.erase(timers_.begin() + static_cast<std::ptrdiff_t>(kept), timers_.end());
     deadlines_.rebuild(kept, capacity);
   }
 
-  std::vector<TimerId> ids_;  // ascending; these three are parallel
+  TimerIds ids_;  // these three are parallel
   std::vector<Timer> timers_;
   DeadlineIndex deadlines_;
-  std::int64_t next_id_ = 0;
-  std::int64_t consecutive_from_ = 0;  // every id from this one on still has its position
-  std::size_t count_ = 0;              // not forgotten
+  std::size_t count_ = 0;  // not forgotten
   std::size_t ended_ = 0;
 };
 

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+namespace ae {
+
+// Counts up from 0 in each loop and is never reused.
+enum class TimerId : std::int64_t {};
+
+// An ascending array of ids that answers "where is this one?" without being searched.
+//
+// The newest ids are consecutive, so their positions are a subtraction. Those from before the
+// latest gap go in a hash table, which changes only in a rebuild.
+class TimerIds {
+ public:
+  using Position = std::uint32_t;
+  static constexpr Position absent = std::numeric_limits<Position>::max();
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] TimerId next() const { return static_cast<TimerId>(dropped_ + size_); }
+  TimerId operator[](std::size_t position) const { return ids_[position]; }
+
+  TimerId append() {
+    const TimerId id = next();
+    return ids_[size_++] = id;
+  }
+
+  [[nodiscard]] Position find(TimerId id) const {
+    const std::uint64_t position = static_cast<std::uint64_t>(id) - dropped_;
+    if (position >= hashed_ && position < size_) [[likely]]
+      return static_cast<Position>(position);
+    return hashed_ == 0 ? absent : table_[bucket_of(id)];
+  }
+
+  // The position of the first id that is not lower.
+  [[nodiscard]] std::size_t lower_bound(TimerId id) const {
+    const std::span ids{ids_.data(), size_};
+    return static_cast<std::size_t>(std::ranges::lower_bound(ids, id) - ids.begin());
+  }
+
+  // Makes the rebuild to `capacity` one that cannot fail.
+  void reserve(std::size_t capacity) {
+    ids_.reserve(capacity);
+    table_.reserve(2 * capacity);
+  }
+
+  // Moves an id, leaving `find` wrong until the next rebuild.
+  void move(std::size_t from, std::size_t to) { ids_[to] = ids_[from]; }
+
+  // Keeps the first `size` ids and makes room for `capacity`, a power of two.
+  void rebuild(std::size_t size, std::size_t capacity) {
+    ids_.resize(capacity);
+    dropped_ += size_ - size;
+    hashed_ = size_ = size;
+    while (hashed_ > 0 && ids_[hashed_ - 1] == static_cast<TimerId>(dropped_ + hashed_ - 1)) {
+      --hashed_;
+    }
+
+    table_.assign(2 * capacity, absent);
+    hash_shift_ = std::countl_zero(std::uint64_t{table_.size() - 1});
+    for (Position position = 0; position < hashed_; ++position) {
+      table_[bucket_of(ids_[position])] = position;
+    }
+  }
+
+  void shrink_to_fit() {
+    ids_.shrink_to_fit();
+    table_.shrink_to_fit();
+  }
+
+ private:
+  // The bucket that holds `id`, or else the empty one that would.
+  [[nodiscard]] std::size_t bucket_of(TimerId id) const {
+    constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;  // spreads a run of ids evenly
+    std::size_t bucket = (static_cast<std::uint64_t>(id) * golden_ratio) >> hash_shift_;
+    while (table_[bucket] != absent && ids_[table_[bucket]] != id) {
+      bucket = (bucket + 1) & (table_.size() - 1);
+    }
+    return bucket;
+  }
+
+  std::vector<TimerId> ids_;
+  std::vector<Position> table_;
+  std::size_t size_ = 0;
+  std::size_t hashed_ = 0;     // the positions below this one
+  std::uint64_t dropped_ = 0;  // by all the rebuilds
+  int hash_shift_ = 0;
+};
+
+}  // namespace ae
