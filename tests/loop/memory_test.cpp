@@ -1,0 +1,178 @@
+// What the loop asks of the allocator.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdlib>
+#include <cstring>
+#include <new>
+#include <utility>
+
+#include "ae/classic.hpp"
+#include "real_pollers/default_loop.hpp"
+#include "sim_poller/sim_poller.hpp"
+
+namespace {
+
+struct Heap {
+  std::size_t allocations = 0;
+  std::size_t bytes = 0;
+  bool exhausted = false;
+};
+Heap heap;
+
+// Each block begins with its size, which not every `delete` is told.
+constexpr std::size_t header = alignof(std::max_align_t);
+
+}  // namespace
+
+void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
+  auto* block = heap.exhausted ? nullptr : static_cast<std::byte*>(std::malloc(header + size));
+  if (block == nullptr) return nullptr;
+  std::memcpy(block, &size, sizeof size);
+  ++heap.allocations;
+  heap.bytes += size;
+  return block + header;
+}
+void* operator new(std::size_t size) {
+  if (void* memory = operator new(size, std::nothrow)) return memory;
+  throw std::bad_alloc{};
+}
+void operator delete(void* memory) noexcept {
+  if (memory == nullptr) return;
+  std::byte* block = static_cast<std::byte*>(memory) - header;
+  std::size_t size = 0;
+  std::memcpy(&size, block, sizeof size);
+  heap.bytes -= size;
+  std::free(block);
+}
+void operator delete(void* memory, std::size_t /*size*/) noexcept { operator delete(memory); }
+
+namespace ae {
+namespace {
+
+using namespace std::chrono_literals;
+
+void iterate(auto& loop) { loop.run_once(Run::everything | Run::dont_wait).or_throw("iterating"); }
+
+// Long enough to warm up, and then for the timers to be repacked many times.
+std::size_t allocations_once_steady(auto iteration) {
+  for (int left = 300; left > 0; --left) iteration();
+  const std::size_t before = heap.allocations;
+  for (int left = 1000; left > 0; --left) iteration();
+  return heap.allocations - before;
+}
+
+// On the real kernel, since the simulated one allocates for itself.
+class Steady : public testing::Test {
+ protected:
+  FdPair ends = real_system.socket_pair().or_throw("a socket pair");
+  Descriptor<RealSystem> first{real_system, ends.first};
+  Descriptor<RealSystem> second{real_system, ends.second};
+};
+
+TEST_F(Steady, NoIterationAllocatesOnAnyPoller) {
+  ASSERT_TRUE(real_system.send(ends.second, "never read"));
+  for_each_poller<RealSystem>([&]<class P>() {
+    EventLoop<P, DefaultClock> loop{real_system, 1024};
+    int calls = 0;
+    const auto count = [&] { ++calls; };
+    const TimerId idle = loop.after(1h, count);
+    TimerId replaced = loop.after(1h, count);
+    const FileHandler reply = [&](int fd, Mask) {
+      count();
+      loop.unwatch(fd, Mask::writable);
+    };
+    const auto serve = [&](int fd, Mask) {
+      loop.reschedule(idle, 1h);
+      loop.cancel(std::exchange(replaced, loop.after(1h, count)));
+      loop.add_timer(0ms, [](TimerId) { return no_more; }, count);
+      loop.watch(fd, Mask::writable, reply).or_throw("watching");
+    };
+    loop.watch(ends.first, Mask::readable, serve).or_throw("watching");
+    loop.every(0ms, count);
+    loop.before_sleep(count);
+
+    EXPECT_EQ(allocations_once_steady([&] { loop.run_once().or_throw("iterating"); }), 0U)
+        << P::name;
+    EXPECT_GT(calls, 3 * 1300) << P::name;
+  });
+}
+
+TEST_F(Steady, NoClassicCallAllocates) {
+  classic::Loop<DefaultPoller, DefaultClock> loop{nullptr, real_system, 1024};
+  const auto on_file = [](aeEventLoop*, int, void*, int) {};
+  const auto on_timer = [](aeEventLoop*, long long, void*) { return -1; };
+  int processed = 0;
+  const auto iteration = [&] {
+    loop.create_file_event(ends.first, bits(Mask::writable), on_file, nullptr);
+    loop.create_time_event(0, on_timer, nullptr, [](aeEventLoop*, void*) {});
+    processed += loop.process_events(bits(Run::everything));
+    loop->unwatch(ends.first);
+  };
+  EXPECT_EQ(allocations_once_steady(iteration), 0U);
+  EXPECT_EQ(processed, 2 * 1300);
+}
+
+class TimerMemory : public testing::Test {
+ protected:
+  // docs/cpp.md promises these.
+  static constexpr std::size_t bytes_retained = 400'000;
+  static constexpr std::size_t bytes_each = 1600;
+
+  TimerId add(Delay delay) {
+    return loop.after(delay, [] {});
+  }
+  [[nodiscard]] std::size_t held() const { return heap.bytes - bytes_at_first; }
+
+  sim::Kernel kernel;
+  sim::Loop loop{kernel, 0};
+  std::size_t bytes_at_first = heap.bytes;
+};
+
+TEST_F(TimerMemory, DoesNotGrowWithThoseThatCameAndWentWhileTheOldestWaits) {
+  const TimerId oldest = add(1h);
+  const auto come_and_go = [&](int rounds) {
+    for (; rounds > 0; --rounds) {
+      loop.cancel(add(1h));
+      loop.cancel(loop.add_timer(1h, [](TimerId) { return no_more; }, [] {}));
+      add(0ms);
+      iterate(loop);
+    }
+  };
+  come_and_go(1);
+  const std::size_t early = held();
+  come_and_go(20'000);
+  EXPECT_EQ(held(), early);
+  EXPECT_TRUE(loop.cancel(oldest));
+}
+
+TEST_F(TimerMemory, IsReturnedAsABurstPassesThoughSurvivorsAreScatteredThroughIt) {
+  constexpr unsigned burst = 40'000;
+  for (unsigned made = 1; made <= burst; ++made) add(1s * std::countr_zero(made));
+  EXPECT_GT(held(), 5 * bytes_retained);
+  for (; loop.timer_count() > 0; kernel.sleep(1s)) {
+    iterate(loop);  // ends every other timer
+    EXPECT_LE(held(), std::max(bytes_retained, bytes_each * loop.timer_count()));
+  }
+}
+
+TEST_F(TimerMemory, AnAdditionThatFailsAfterShrinkingChangesNothing) {
+  add(1h);
+  for (int left = 10'000; left > 0; --left) add(0ms);
+  iterate(loop);
+
+  heap.exhausted = true;
+  std::size_t added = 0;
+  try {
+    for (;; ++added) add(0ms);
+  } catch (const std::bad_alloc&) {
+    heap.exhausted = false;
+  }
+  EXPECT_EQ(loop.timer_count(), added + 1);
+  EXPECT_EQ(*loop.run_once(ae::Run::timers | ae::Run::dont_wait), static_cast<int>(added));
+}
+
+}  // namespace
+}  // namespace ae
