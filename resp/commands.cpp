@@ -92,8 +92,8 @@ std::string unknown(Request request) {
 void enqueue(const Call& call) {
   RequestQueue& queued = call.session.transaction->queued;
   queued.push(call.request);
-  if (queued.bytes() > call.store.limits.request_bytes) {
-    call.session.state = Session::State::transaction_too_big;
+  if (queued.bytes() > call.store.limits.input.request_bytes) {
+    call.session.state = Session::State::too_much_input;
   } else {
     call.reply.simple("QUEUED");
   }
@@ -152,7 +152,7 @@ void discard(const Call& call) {
 }
 
 void quit(const Call& call) {
-  call.session.state = Session::State::quit;
+  call.session.state = Session::State::finished;
   call.reply.ok();
 }
 
@@ -181,7 +181,7 @@ std::string wrong_arity(std::string_view name) {
 }
 
 std::size_t execute(Store& store, Session& session, std::span<const Request> requests,
-                    ReplyWriter& reply, std::size_t pause_above) {
+                    ReplyWriter& reply) {
   const std::size_t count = std::min(requests.size(), Batch::most);
   std::array<const Command*, Batch::most> commands;
   std::array<Key, Batch::most> keys;
@@ -194,7 +194,7 @@ std::size_t execute(Store& store, Session& session, std::span<const Request> req
   reply.switch_to(session.protocol);
   std::size_t done = 0;
   for (; done < count && session.state == Session::State::open; ++done) {
-    if (reply.overflowed() || reply.buffered() > pause_above) break;
+    if (reply.overflowed() || reply.buffered() > store.limits.pause_above) break;
     dispatch(commands[done], {store, session, reply, requests[done], keys[done]});
   }
   return done;

@@ -22,9 +22,13 @@ struct Transaction {
 struct Session {
   enum class State : std::uint8_t {
     open,
-    quit,                 // close once the replies have been sent
-    spoke_http,           // close at once: a web page may be sending this
-    transaction_too_big,  // close at once
+    finished,  // by QUIT or a protocol error: close once the replies have been sent
+
+    // Close at once.
+    spoke_http,
+    too_much_input,
+    too_much_output,
+    out_of_memory,
   };
 
   std::int64_t id = 0;
@@ -36,12 +40,12 @@ struct Session {
 };
 
 // Runs up to Batch::most requests in order, and returns how many. It stops early when the session
-// is no longer open, or `reply` has overflowed or holds more than `pause_above` bytes.
+// is no longer open, or `reply` has overflowed or holds enough to pause.
 //
 // With no memory for a value it throws std::bad_alloc, and the store is whole. If that happens
 // halfway through a command's changes it throws std::runtime_error, and the store must be given up.
 std::size_t execute(Store& store, Session& session, std::span<const Request> requests,
-                    ReplyWriter& reply, std::size_t pause_above = ReplyWriter::unlimited);
+                    ReplyWriter& reply);
 
 // Whether an append-only file can hold this command, with this number of arguments.
 bool belongs_in_journal(Request request);

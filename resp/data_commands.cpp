@@ -183,7 +183,7 @@ void append(const Call& call) {
   const std::string_view suffix = call.request[2];
   const Entry* entry = call.find(call.key);
   const std::size_t size = (entry != nullptr ? entry->value().size() : 0) + suffix.size();
-  if (size > call.store.limits.bulk_bytes) {
+  if (size > call.store.limits.input.bulk_bytes) {
     return call.reply.error("ERR string exceeds maximum allowed size (proto-max-bulk-len)");
   }
   if (entry != nullptr) {

@@ -13,6 +13,12 @@
 
 namespace ae::resp {
 
+struct ClientLimits {
+  RequestLimits input{};
+  std::size_t output_bytes = std::size_t{1} << 30U;  // client-output-buffer-limit
+  std::size_t pause_above = std::size_t{16} << 20U;  // with more output unsent, requests wait
+};
+
 // What INFO and CONFIG GET report.
 struct Status {
   std::map<std::string, std::string> settings;
@@ -57,7 +63,7 @@ class Store {
   std::array<Database, database_count> databases;
   Journal journal;
   Status status;
-  RequestLimits limits;
+  ClientLimits limits;
   UnixTime now;
 
   // Nothing expires during a replay: a later command in the file may have found the key alive.

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "resp/buffer.hpp"
+#include "resp/commands.hpp"
+#include "resp/request_queue.hpp"
+#include "resp/request_reader.hpp"
+#include "resp/store.hpp"
+
+namespace ae::resp {
+
+// One client's side of the protocol, with no I/O: bytes in, bytes out.
+//
+// While more than `pause_above` bytes of output are unsent, requests are held, not run, so a
+// short pipeline cannot ask for a lot of memory. Input is still taken, because many clients write a
+// whole pipeline before they read any of it.
+class Connection {
+ public:
+  explicit Connection(std::int64_t id) { session_.id = id; }
+
+  // Runs the requests that `bytes` complete. `batch` is scratch space.
+  void receive(std::string_view bytes, Store& store, Batch& batch);
+
+  // Runs as many held requests as the output now has room for.
+  void resume(Store& store);
+
+  // The caller removes what it has sent.
+  Buffer& output() { return output_; }
+
+  [[nodiscard]] bool holds_requests() const { return held_ != nullptr; }
+  [[nodiscard]] Session::State state() const { return session_.state; }
+  [[nodiscard]] std::int64_t id() const { return session_.id; }
+
+ private:
+  void reply_with(Store& store, auto work);
+  void hold(Request request, const Store& store);
+
+  Session session_;
+  RequestReader reader_;
+  Buffer output_;
+  std::unique_ptr<RequestQueue> held_;
+};
+
+}  // namespace ae::resp

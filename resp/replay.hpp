@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "resp/commands.hpp"
+#include "resp/request_reader.hpp"
+#include "resp/store.hpp"
+
+namespace ae::resp {
+
+// The first line of the files that we write. To Redis it is an annotation, which it skips.
+inline constexpr std::string_view file_header = "#ae-server format 1\r\n";
+
+// The file is not one that a crash could have left.
+struct DamagedFile : std::runtime_error {
+  DamagedFile(const std::string& cause, std::uint64_t whole)
+      : std::runtime_error(cause), whole_bytes(whole) {}
+
+  std::uint64_t whole_bytes;  // before the damage
+};
+
+// Repeats the commands of an append-only file, given in pieces of any size. It does no I/O.
+// Both calls throw DamagedFile.
+class Replay {
+ public:
+  explicit Replay(Store& store);
+  Replay(const Replay&) = delete;
+  Replay& operator=(const Replay&) = delete;
+  ~Replay();
+
+  void feed(std::string_view bytes);
+
+  // The size of what is whole. The rest is a torn tail, which has had no effect: part of a command
+  // or of a transaction, or the zeros that some file systems leave after a power cut.
+  [[nodiscard]] std::uint64_t finish() const;
+
+ private:
+  void parse(std::string_view bytes);
+  void take_header(std::string_view& bytes);
+  void run(Request request);
+
+  Store& store_;
+  RequestLimits clients_limits_;
+  Session session_;
+  RequestReader reader_;
+  Batch batch_{1};  // so that the end of each command is known
+  Buffer replies_;
+  std::uint64_t parsed_ = 0;
+  std::uint64_t whole_ = 0;
+  std::uint64_t zeros_ = 0;  // not parsed until something follows them
+  bool in_header_ = false;
+};
+
+}  // namespace ae::resp

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ae/environment.hpp"
+#include "resp/append_only_file.hpp"
+#include "resp/connection.hpp"
+#include "resp/store.hpp"
+
+namespace ae::resp {
+
+struct ServerOptions {
+  Endpoint endpoint{6379};
+  std::size_t max_clients = 10'000;
+  std::chrono::seconds idle_timeout{0};  // zero for none
+  ClientLimits limits{};
+  std::optional<std::string> append_only_file{};
+  std::uint64_t hash_seed = 0;
+  std::function<void(std::string_view)> log = [](std::string_view) {};
+
+  // False loses acknowledged writes. It exists for the test that shows this.
+  bool barrier = true;
+};
+
+// ae-server, on real sockets or simulated ones. It uses the loop as Redis does: a read only runs
+// commands; before the loop sleeps, their changes are synced and then their replies are sent; a
+// write handler is installed only for what is left.
+//
+// If it cannot start, or cannot keep its promise of durability, it throws.
+class Server {
+ public:
+  Server(Environment& environment, ServerOptions options);
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+  ~Server();
+
+  [[nodiscard]] std::uint16_t port() const { return store_.status.port; }
+  [[nodiscard]] const Store& store() const { return store_; }
+
+  // The before-sleep hook. Call it once more after the loop has stopped.
+  void sync_and_reply();
+
+ private:
+  struct Client {
+    Descriptor<Environment> socket;
+    Connection connection;
+    Instant last_active;
+    bool input_ended = false;
+    bool output_ended = false;
+
+    [[nodiscard]] int fd() const { return socket.get(); }
+  };
+
+  void listen();
+  void describe_settings();
+
+  void accept_clients();
+  void admit(Descriptor<Environment> socket);
+  void read_from(Client& client);
+  void write_to(Client& client);
+  bool send_output(Client& client);
+  void settle(Client& client);
+  bool drop_if_at_fault(Client& client);
+  void close(Client& client);
+
+  Again expire_keys();
+  void close_idle_clients();
+
+  void lend_buffer(Buffer& output);
+  void take_back_buffer(Buffer& output);
+  void log_seldom(std::optional<Instant>& latest, std::string_view line);
+  UnixTime wall_time();
+  std::unique_ptr<Client>& slot(int fd) { return clients_[static_cast<std::size_t>(fd)]; }
+
+  Environment& environment_;
+  Environment::Loop& loop_;
+  ServerOptions options_;
+  Store store_;
+  Descriptor<Environment> listener_;
+  std::optional<AppendOnlyFile> file_;
+
+  std::vector<std::unique_ptr<Client>> clients_;  // by descriptor
+  std::vector<int> awaiting_reply_;
+  std::size_t next_to_inspect_ = 0;
+  std::optional<std::uint64_t> commands_at_last_slice_;  // while expiry is behind
+  std::optional<Instant> warned_of_accept_;
+  std::optional<Instant> warned_of_http_;
+
+  // Shared, so that an idle client holds no buffer.
+  std::unique_ptr<char[]> input_;
+  Batch batch_;
+  std::vector<Buffer> spare_buffers_;
+
+  FileHandler on_connection_ = [this](int, Mask) { accept_clients(); };
+  FileHandler on_readable_ = [this](int fd, Mask) { read_from(*slot(fd)); };
+  FileHandler on_writable_ = [this](int fd, Mask) { write_to(*slot(fd)); };
+  TimerId expiry_timer_{};
+  TimerId client_timer_{};
+};
+
+}  // namespace ae::resp
