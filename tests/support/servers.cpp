@@ -63,17 +63,18 @@ std::uint16_t free_port() {
   return *real_system.local_port(listener.get());
 }
 
-RedisServer::RedisServer(const std::string& program) {
+RedisServer::RedisServer(const std::string& program, const std::vector<std::string>& options) {
   // Another test may take the port first.
   for (int attempt = 0; attempt < 5; ++attempt) {
-    const std::filesystem::path log = folder_.path() / ("log" + std::to_string(attempt));
+    log_ = folder_.path() / ("log" + std::to_string(attempt));
     port_ = free_port();
-    process_.emplace(
-        std::vector<std::string>{program, "--bind", "127.0.0.1", "--port", std::to_string(port_),
-                                 "--save", "", "--dir", folder_.path()},
-        log, "redis-server");
+    std::vector<std::string> command{
+        program,  "--bind", "127.0.0.1", "--port",      std::to_string(port_),
+        "--save", "",       "--dir",     folder_.path()};
+    command.insert(command.end(), options.begin(), options.end());
+    process_.emplace(command, log_, "redis-server");
     while (process_->is_running()) {
-      if (contents_of(log).find("Ready to accept connections") != std::string::npos) return;
+      if (log().find("Ready to accept connections") != std::string::npos) return;
       std::this_thread::sleep_for(std::chrono::milliseconds{5});
     }
   }

@@ -39,13 +39,17 @@ std::uint16_t free_port();
 // A packaged Redis, empty and saving nothing, on a loopback port of its own.
 class RedisServer {
  public:
-  // Returns once it accepts connections. Debian's redis-check-rdb will do as `program`.
-  explicit RedisServer(const std::string& program);
+  // Returns once it accepts connections. Debian's redis-check-rdb will do as `program`, and
+  // so will ae-server.
+  explicit RedisServer(const std::string& program, const std::vector<std::string>& options = {});
 
   [[nodiscard]] std::uint16_t port() const { return port_; }
+  Background& process() { return *process_; }
+  [[nodiscard]] std::string log() const { return contents_of(log_); }
 
  private:
   TemporaryFolder folder_;
+  std::filesystem::path log_;
   std::uint16_t port_ = 0;
   std::optional<Background> process_;
 };
