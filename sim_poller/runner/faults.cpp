@@ -39,7 +39,8 @@ Injector Injector::from_bytes(std::string_view bytes, Fault allowed) {
 Injector Injector::from_schedule(const Schedule& schedule) {
   Injector injector{schedule.seed};
   injector.planned_ = schedule.faults;
-  std::ranges::stable_sort(injector.planned_, {}, place_of);
+  std::ranges::sort(injector.planned_, {},
+                    [](const Injection& one) { return std::pair{place_of(one), one.amount}; });
   for (const Injection& planned : schedule.faults) injector.enabled_ |= planned.fault;
   return injector;
 }
