@@ -98,12 +98,6 @@ class Loop {
   void set_before_sleep(SleepProc* proc) { loop_.before_sleep(before_sleep_.calling(proc)); }
   void set_after_sleep(SleepProc* proc) { loop_.after_sleep(after_sleep_.calling(proc)); }
 
-  // Hooks are set through the loop's own calls; this makes one from a C function.
-  [[nodiscard]] Hook hook_for(SleepProc* proc) const {
-    if (proc == nullptr) return {};
-    return [handle = handle_, proc] { proc(handle); };
-  }
-
  private:
   // Made in advance, because the calls that set a hook have no way to fail.
   struct SleepHook {

@@ -43,8 +43,8 @@ class ReferenceApi {
             [](Handle, long long id, long long delay) {
               return (*loop_)->reschedule(TimerId{id}, Millis{delay}) ? ae_ok : ae_err;
             },
-        .before_sleep = [](Handle, auto* proc) { (*loop_)->before_sleep(loop_->hook_for(proc)); },
-        .after_sleep = [](Handle, auto* proc) { (*loop_)->after_sleep(loop_->hook_for(proc)); },
+        .before_sleep = [](Handle, auto* proc) { loop_->set_before_sleep(proc); },
+        .after_sleep = [](Handle, auto* proc) { loop_->set_after_sleep(proc); },
         .set_dont_wait = [](Handle, int on) { (*loop_)->set_dont_wait(on != 0); },
         .wait = [](auto... arguments) { return classic::wait(*system_, arguments...); },
         .backend = []() -> const char* { return P::name; },
