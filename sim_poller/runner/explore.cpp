@@ -100,7 +100,9 @@ std::optional<Report> replay_if_asked(const std::string& name, const Test& test,
     return std::nullopt;
   }
   const Injector faults = Injector::from_schedule(saved.schedule);
-  Report report = report_of(name, Simulation::once(test, faults, rules, Recording::aloud), 1);
+  Outcome outcome = Simulation::once(test, faults, rules, Recording::aloud);
+  if (!outcome.failure) outcome = confirmed(std::move(outcome), test, rules);
+  Report report = report_of(name, std::move(outcome), 1);
   if (report.schedule.faults.size() < saved.schedule.faults.size()) {
     std::fprintf(stderr, "Only %zu of the %zu saved faults struck: the program has changed\n",
                  report.schedule.faults.size(), saved.schedule.faults.size());

@@ -106,7 +106,7 @@ void Process::go_to_sleep() {
   next_poll_ = Poll::going_to_sleep;
   static_cast<void>(loop_->run_once(Run::events | Run::before_sleep));
   if (state_ != State::up) return;
-  if (wake_at_ > world_.now() && world_.chance(Fault::interrupt, actor_)) wake_at_ = world_.now();
+  if (wake_at_ > world_.now() && world_.chance(Fault::interrupt, actor_)) interrupt();
   if (const auto choice = world_.chance(Fault::spurious_readiness, actor_)) {
     add_false_readiness(*choice);
   }
@@ -196,6 +196,10 @@ void Process::count_spin(bool progressed) {
   world_.fail(actor_, Diagnosis::busy_loop,
               actor_.name + " ran " + std::to_string(world_.rules.spin_limit) +
                   " iterations with no sleep and no I/O: " + cause);
+}
+
+void Process::interrupt() {
+  if (is_up() && !stalled_) wake_at_ = std::min(wake_at_, world_.now());
 }
 
 void Process::crash(std::uint64_t unsynced_bytes) {

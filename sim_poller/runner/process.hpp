@@ -44,6 +44,10 @@ class Process final : public Environment {
   // Cuts the power. Each file that it wrote fares as Kernel::lose_unsynced says.
   void crash(std::uint64_t unsynced_bytes = 0);
 
+  // Ends its sleep, as a signal would. Call it after reaching into the program to stop its loop or
+  // to add a timer.
+  void interrupt();
+
   // ---- For the program (system_calls.cpp) -------------------------------------------------------
 
   Loop& loop() override { return *loop_; }
