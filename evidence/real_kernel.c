@@ -1,9 +1,9 @@
-// One plain experiment for each clause that a packaged loop breaks, on the real kernel and clock.
+// Plain experiments for each clause that a packaged loop breaks, on the real kernel and clock.
 // It shares nothing with the simulator or the checker, so that a failure seen here too is no
 // artefact of theirs.
 //
-// It is preloaded into a subject, whose `main` never runs. AE_CLAUSE names the experiment. The exit
-// status is 0 if the clause held, and 77 if there is no experiment for it.
+// It is preloaded into a subject, whose `main` never runs. AE_CLAUSE names the clause, and AE_NTH
+// one of its experiments, from 0. The exit status is 0 if it held, and 77 if there is no such one.
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <limits.h>
@@ -18,7 +18,7 @@
 
 #include "c_api/include/ae.h"
 
-enum { SIZE = 1000, HOUR = 3600000, NOW = AE_ALL_EVENTS | AE_DONT_WAIT };
+enum { NO_EXPERIMENT = 77, SIZE = 1000, HOUR = 3600000, NOW = AE_ALL_EVENTS | AE_DONT_WAIT };
 
 static aeEventLoop* loop;
 static int poller_fd;
@@ -39,14 +39,14 @@ static void interrupt_soon(void) {
 
 static bool sleeps_long(void) {
   interrupt_soon();
-  aeProcessEvents(loop, AE_ALL_EVENTS | AE_CALL_BEFORE_SLEEP);
+  aeProcessEvents(loop, AE_ALL_EVENTS);
   return interrupted != 0;
 }
 
 static int new_socket(bool readable) {
   int ends[2];
-  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0) _exit(77);
-  if (readable && write(ends[1], "x", 1) != 1) _exit(77);
+  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0) _exit(NO_EXPERIMENT);
+  if (readable && write(ends[1], "x", 1) != 1) _exit(NO_EXPERIMENT);
   return ends[0];
 }
 
@@ -91,12 +91,12 @@ static bool set_5(void) {
 }
 
 HANDLER(shrink) {
-  ++calls;
-  for (int i = 0; i < 3; ++i) aeDeleteFileEvent(loop, fds[i], AE_READABLE | AE_WRITABLE);
+  for (int i = 0; i < 3; ++i) aeDeleteFileEvent(loop, fds[i], AE_READABLE);
   aeResizeSetSize(loop, 1);
 }
 static bool set_6(void) {
-  for (int i = 0; i < 3; ++i) fds[i] = watch(new_socket(true), AE_READABLE | AE_WRITABLE, shrink);
+  for (int i = 0; i < 3; ++i) fds[i] = watch(new_socket(true), AE_READABLE, shrink);
+  watch(dup2(new_socket(true), 0), AE_READABLE, count_call);  // last in the batch, and it stays
   aeProcessEvents(loop, NOW);
   return calls == 1;
 }
@@ -115,13 +115,24 @@ static bool file_10(void) {
   return watch(fd, AE_READABLE, count_call) == fd;
 }
 
-static bool file_11(void) {
-  enum { LARGE = 1000000 };
+static bool file_11_large(void) {
+  enum { LARGE = 10128 };  // of a Redis server with the default maxclients
   loop = aeCreateEventLoop(LARGE);
   for (int fd = 0; fd < LARGE; ++fd) {
     if (aeGetFileEvents(loop, fd) != AE_NONE) return false;
   }
   return true;
+}
+
+// Two loops of one size are likely to have neighbouring arrays.
+static bool file_11_grown(void) {
+  enum { SMALL = 8 };
+  aeEventLoop* grown = aeCreateEventLoop(SMALL);
+  loop = aeCreateEventLoop(SMALL);
+  watch(dup2(new_socket(false), 0), AE_READABLE, count_call);
+  aeResizeSetSize(grown, 2 * SMALL);
+  for (int fd = SMALL; fd < 2 * SMALL; ++fd) aeDeleteFileEvent(grown, fd, AE_READABLE);
+  return aeGetFileEvents(loop, 0) == AE_READABLE;
 }
 
 static bool iter_4(void) {
@@ -136,11 +147,14 @@ static bool iter_9(void) {
   return aeProcessEvents(loop, NOW) == AE_ERR;
 }
 
-static void add_due_timer(aeEventLoop* unused) { timer(0, count_firing, NULL); }
+TIMER(stop) { return aeStop(loop), AE_NOMORE; }
+static void stop_at_once(aeEventLoop* unused) { timer(0, stop, NULL); }
 static bool hook_3(void) {
   timer(HOUR, count_firing, NULL);
-  aeSetBeforeSleepProc(loop, add_due_timer);
-  return !sleeps_long();
+  aeSetBeforeSleepProc(loop, stop_at_once);
+  interrupt_soon();
+  aeMain(loop);
+  return !interrupted;
 }
 
 static bool sleep_5(void) {
@@ -161,7 +175,7 @@ static bool sleep_8(void) {
 }
 
 static bool disp_8(void) {
-  if (pipe(fds) != 0) _exit(77);
+  if (pipe(fds) != 0) _exit(NO_EXPERIMENT);
   watch(fds[0], AE_READABLE, count_call);
   close(fds[1]);
   aeProcessEvents(loop, NOW);
@@ -208,7 +222,7 @@ static void end_two_timers(aeEventFinalizerProc* finalizer) {
   for (int i = 0; i < 3; ++i) aeProcessEvents(loop, NOW);
 }
 
-FINALIZER(add_successor) { add_due_timer(loop); }
+FINALIZER(add_successor) { timer(0, count_firing, NULL); }
 static bool time_15(void) { return end_two_timers(add_successor), calls == 1; }
 
 FINALIZER(nest_in_finalizer) { aeProcessEvents(loop, NOW); }
@@ -252,12 +266,12 @@ static bool life_4(void) {
   return finalized == 1;
 }
 
-FINALIZER(read_mask) { calls = aeGetFileEvents(loop, fds[0]); }
+FINALIZER(read_mask) { calls += aeGetFileEvents(loop, fds[0]) != AE_READABLE; }
 static bool life_5(void) {
   fds[0] = watch(new_socket(false), AE_READABLE, count_call);
   timer(HOUR, count_firing, read_mask);
   aeDeleteEventLoop(loop);
-  return calls == AE_READABLE;
+  return calls == 0;
 }
 
 static bool clock_5(void) {
@@ -283,23 +297,28 @@ static const struct {
   const char* clause;
   bool (*holds)(void);
 } experiments[] = {
-    {"SET-3", set_3},       {"SET-5", set_5},     {"SET-6", set_6},     {"FILE-8", file_8},
-    {"FILE-9", file_9},     {"FILE-10", file_10}, {"FILE-11", file_11}, {"ITER-4", iter_4},
-    {"ITER-9", iter_9},     {"HOOK-3", hook_3},   {"SLEEP-5", sleep_5}, {"SLEEP-6", sleep_6},
-    {"SLEEP-8", sleep_8},   {"DISP-8", disp_8},   {"DISP-10", disp_10}, {"TIME-9", time_9},
-    {"TIME-12", time_12},   {"TIME-13", time_13}, {"TIME-15", time_15}, {"NEST-2", nest_2},
-    {"NEST-3", nest_3},     {"NEST-4", nest_4},   {"NEST-5", nest_5},   {"LIFE-4", life_4},
-    {"LIFE-5", life_5},     {"CLOCK-5", clock_5}, {"POLLER-3", poller_3}, {"WAIT-5", wait_5},
+    {"SET-3", set_3},           {"SET-5", set_5},           {"SET-6", set_6},
+    {"FILE-8", file_8},         {"FILE-9", file_9},         {"FILE-10", file_10},
+    {"FILE-11", file_11_large}, {"FILE-11", file_11_grown}, {"ITER-4", iter_4},
+    {"ITER-9", iter_9},         {"HOOK-3", hook_3},         {"SLEEP-5", sleep_5},
+    {"SLEEP-6", sleep_6},       {"SLEEP-8", sleep_8},       {"DISP-8", disp_8},
+    {"DISP-10", disp_10},       {"TIME-9", time_9},         {"TIME-12", time_12},
+    {"TIME-13", time_13},       {"TIME-15", time_15},       {"NEST-2", nest_2},
+    {"NEST-3", nest_3},         {"NEST-4", nest_4},         {"NEST-5", nest_5},
+    {"LIFE-4", life_4},         {"LIFE-5", life_5},         {"CLOCK-5", clock_5},
+    {"POLLER-3", poller_3},     {"WAIT-5", wait_5},
 };
 
 __attribute__((constructor)) static void run_experiment(void) {
   const char* clause = getenv("AE_CLAUSE");
+  const char* nth = getenv("AE_NTH");
+  long to_skip = nth == NULL ? 0 : strtol(nth, NULL, 10);
   for (size_t i = 0; clause != NULL && i < sizeof experiments / sizeof *experiments; ++i) {
-    if (strcmp(clause, experiments[i].clause) != 0) continue;
+    if (strcmp(clause, experiments[i].clause) != 0 || to_skip-- > 0) continue;
     poller_fd = dup(STDIN_FILENO);  // the lowest free number, which the poller will take
     close(poller_fd);
     loop = aeCreateEventLoop(SIZE);
     _exit(experiments[i].holds() ? 0 : 1);
   }
-  _exit(77);
+  _exit(NO_EXPERIMENT);
 }

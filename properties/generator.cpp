@@ -37,6 +37,7 @@ class Generator {
  private:
   static constexpr int deepest = 4;
   static constexpr std::size_t longest = 2000;
+  static constexpr int old_fixed_size = 10'240;  // of every set, until 2011
 
   [[nodiscard]] bool has(Feature feature) const { return recipe_.has(feature); }
   [[nodiscard]] bool risks(Clause clause) const { return recipe_.risks(clause); }
@@ -56,6 +57,7 @@ class Generator {
     descriptors_ = recipe_.crowd ? choose_.between(100, 300) : choose_.between(1, 3);
     const bool high = risks("POLLER-4") || dares("FILE-11", 2);
     first_fd_ = high ? fd_setsize - 1 : choose_.among({3, 3, 0, 62});
+    if (dares("POLLER-4", 8)) first_fd_ = old_fixed_size - 1;
     if (has(Feature::refusals) && choose_.one_in(4)) add({.op = Op::refuse});
     if (dares("SET-3", 2)) {
       add(Op::create, choose_.among({0, 0, -1}));
@@ -341,7 +343,8 @@ class Generator {
 
   std::int64_t some_delay() {
     if (dares("TIME-13")) {
-      return choose_.among({Limits::max(), Limits::max() / 1000, Limits::min(), -24h / 1ms});
+      return choose_.among({Limits::max(), Limits::max() / 1000, Limits::min(),
+                            Limits::min() / 1000 - 1, -24h / 1ms});
     }
     if (dares("SLEEP-8", 2)) return choose_.among({int_max + 1, 30 * 24h / 1ms, 2 * int_max + 9});
     return choose_.among({0, 0, 1, 1, 2, 3, 5, 5, 10, 100, 999, 1000, 60'000, -1, -5});
