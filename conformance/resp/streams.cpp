@@ -206,7 +206,7 @@ std::vector<std::string> generate_stream(Choices& choices, Agreement agreement) 
 }
 
 std::string generate_malformed(Choices& choices) {
-  if (choices.one_in(6)) return one_of(choices, {"ECHO \"a\r\n", "ECHO 'a\n", "ECHO \"a\\\"\r\n"});
+  if (choices.one_in(6)) return one_of(choices, {"ECHO \"a\r\n", "ECHO 'a\n", "ECHO \"a\\\"b\r\n"});
   if (choices.one_in(4)) return "*" + not_an_integer(choices) + "\r\n";
   std::string request = "*3\r\n";
   for (int good = choices.between(0, 2); good > 0; --good) request += as_bulk("DEL");

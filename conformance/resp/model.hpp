@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+#include <string_view>
+
+#include "conformance/resp/cases.hpp"
+#include "resp/connection.hpp"
+
+namespace ae::conformance {
+
+// An empty store that holds no request back, on a day when no generated deadline has passed.
+struct ModelStore : resp::Store {
+  ModelStore() : Store(/*hash_seed=*/0) {
+    using namespace std::chrono;
+    now = sys_days{2025y / January / 1};
+    limits.pause_above = limits.output_bytes;
+  }
+};
+
+// What our parser and commands make of one connection's bytes, with no socket, loop or clock.
+inline Answer model_answer(std::string_view bytes, resp::Store& store) {
+  resp::Connection connection{/*id=*/1};
+  resp::Batch batch;
+  connection.receive(bytes, store, batch);
+  return {std::string{connection.output().view()},
+          connection.state() != resp::Session::State::open};
+}
+
+}  // namespace ae::conformance

@@ -1,0 +1,190 @@
+// resp-conform as its users run it, against packaged servers that each test starts for itself.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <sstream>
+
+#include "tests/support/servers.hpp"
+
+namespace ae::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+using Words = std::vector<std::string>;
+
+const std::string redis_7_0 = "redis-check-rdb";
+
+Finished run_on(std::string program, const char* port_option, std::uint16_t port, Words arguments) {
+  arguments.insert(arguments.begin(), {std::move(program), port_option, std::to_string(port)});
+  return run_program(arguments);
+}
+
+Finished judge(std::uint16_t port, Words arguments = {}) {
+  return run_on(build_folder / "bin/resp-conform", "--port", port, std::move(arguments));
+}
+
+std::string cli(const RedisServer& server, Words command) {
+  return run_on("redis-cli", "-p", server.port(), std::move(command)).output;
+}
+
+// The ids in the report's table that bear this label.
+Words marked(const Finished& run, const std::string& label) {
+  Words ids;
+  std::istringstream lines{run.output};
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with(label + "  ")) std::istringstream{line.substr(8)} >> ids.emplace_back();
+  }
+  return ids;
+}
+
+std::string reproducer(const Finished& run, const std::string& id) {
+  const std::size_t begin = run.output.find("{\"name\"", run.output.find(id + " (MUST): "));
+  if (begin == std::string::npos) return {};
+  return run.output.substr(begin, run.output.find('\n', begin) - begin);
+}
+
+Finished judge_cases(const RedisServer& server, const std::string& cases, Words arguments = {}) {
+  const TemporaryFolder folder;
+  arguments.insert(arguments.end(), {"--cases", folder.write("cases.jsonl", cases)});
+  return judge(server.port(), arguments);
+}
+
+TEST(RespConform, PassesRedis70AndLeavesItEmpty) {
+  const RedisServer server{redis_7_0};
+  const TemporaryFolder reports;
+  const Finished run = judge(server.port(), {"--strict", "--json", reports.path() / "report.json",
+                                             "--junit", reports.path() / "report.xml"});
+  EXPECT_EQ(run.status, 0) << run.output;
+  EXPECT_THAT(run.output, HasSubstr("redis_version 7.0."));
+  EXPECT_THAT(run.output, HasSubstr("13 passed"));
+  EXPECT_THAT(run.output, HasSubstr("Conforms strictly."));
+  EXPECT_THAT(contents_of(reports.path() / "report.json"), HasSubstr(R"("tool": "resp-conform")"));
+  EXPECT_THAT(contents_of(reports.path() / "report.xml"), HasSubstr(R"(tests="13" failures="0")"));
+  EXPECT_THAT(cli(server, {"INFO", "keyspace"}), Not(HasSubstr("keys=")));
+}
+
+TEST(RespConform, PassesOurServer) {
+  const RedisServer server{build_folder / "bin/ae-server"};
+  const Finished run = judge(server.port(), {"--strict", "--streams", "100"});
+  EXPECT_EQ(run.status, 0);
+  EXPECT_THAT(run.output, HasSubstr("(ae-server, "));
+  EXPECT_THAT(run.output, HasSubstr("Conforms strictly."));
+}
+
+TEST(RespConform, FindsTheStallsOfRedis88AndNothingElse) {
+  const auto program = source_folder / "build/packages/redis-server-8.8.0/bin/redis-server";
+  if (!exists(program)) GTEST_SKIP() << "./run test installs " << program;
+  const RedisServer server{program};
+  const Finished run = judge(server.port());
+  EXPECT_EQ(run.status, 1);
+  ASSERT_EQ(marked(run, "FAIL"), (Words{"ERROR-1", "SPLIT-2"})) << run.output;
+  // Even unsplit, a bad header that follows a flush gets no answer.
+  EXPECT_THAT(reproducer(run, "ERROR-1"), HasSubstr(R"("reply":"+OK\r\n-ERR Protocol error)"));
+  EXPECT_THAT(run.output, HasSubstr("it stalls where \"-ERR Protocol error: invalid bulk length"));
+
+  const std::string shrunk = reproducer(run, "SPLIT-2");
+  EXPECT_THAT(shrunk, testing::ContainsRegex(R"("send":\["[^"]*","[^"]*"\])")) << "two pieces";
+  EXPECT_EQ(judge_cases(server, shrunk, {"--timeout", "100"}).status, 1);
+  EXPECT_EQ(judge_cases(RedisServer{redis_7_0}, shrunk).status, 0);
+
+  const TemporaryFolder folder;
+  EXPECT_EQ(judge_cases(server, shrunk, {"--known", folder.write("known", "split-2\r\n")}).status,
+            0);
+}
+
+TEST(RespConform, ShrinksAStreamToTheOneRequestThatFails) {
+  const RedisServer server{redis_7_0};
+  ASSERT_EQ(cli(server, {"ACL", "SETUSER", "default", "-append"}), "OK\n");
+  const Finished run = judge(server.port());
+  EXPECT_EQ(marked(run, "FAIL"), (Words{"CMD-1", "CMD-2", "CMD-3", "CMD-4"})) << run.output;
+  EXPECT_THAT(run.output, HasSubstr("also failing: cmd-append-empty-creates"));
+  EXPECT_THAT(reproducer(run, "CMD-4"), testing::ContainsRegex(R"("reply":":[0-9]+\\r\\n")"));
+}
+
+TEST(RespConform, SkipsWhatNeedsACommandThatTheServerLacks) {
+  const RedisServer server{redis_7_0,
+                           {"--rename-command", "MULTI", "", "--rename-command", "EXEC", ""}};
+  const Finished run = judge(server.port(), {"--streams", "50"});
+  EXPECT_EQ(run.status, 0) << run.output;
+  EXPECT_EQ(marked(run, "n/a"), Words{"CMD-3"});
+  EXPECT_THAT(run.output, HasSubstr("lacks EXEC MULTI"));
+  EXPECT_THAT(run.output, Not(HasSubstr("Conforms")));
+}
+
+TEST(RespConform, NamesEachWayInWhichAnAnswerIsWrong) {
+  const RedisServer server{redis_7_0};
+  for (const auto& [fields, verdict] : std::vector<std::pair<std::string, std::string>>{
+           {R"("send":"PING\n","reply":"+OK\r\n","closed":false)", R"("+PONG\r\n" in place of)"},
+           {R"("send":"PING\nPING\n","reply":"+PONG\r\n","closed":false)", "it also sends"},
+           {R"("send":"PING\n","reply":"","closed":false)", "FAIL     WIRE-3"},
+           {R"("send":"PING","reply":"+PONG\r\n","closed":false)", "it stalls where"},
+           {R"("send":"PING\n","reply":"+PONG\r\n","closed":true)", "leaves the connection open"},
+           {R"("send":"QUIT\n","reply":"+OK\r\n","closed":false)", "it closes the connection"},
+           {R"("send":"GET\n","reply":"-WRONGTYPE x\r\n","closed":false)", "FAIL     WIRE-2"},
+           {R"("send":"GET\n","reply":"-ERR other words\r\n","closed":false)", "warn     ERROR-3"},
+           {R"("send":"SHUTDOWN NOSAVE\n","reply":"","closed":true)", "FAIL     ALIVE-1"}}) {
+    const Finished run =
+        judge_cases(server, R"({"name":"case",)" + fields + "}", {"--strict", "--timeout", "100"});
+    EXPECT_EQ(run.status, 1) << fields;
+    EXPECT_THAT(run.output, HasSubstr(verdict));
+  }
+}
+
+TEST(RespConform, ReadsCasesAsPeopleSaveThemAndNamesAMistake) {
+  const RedisServer server{redis_7_0};
+  const std::string echo =
+      R"({"name":"e","send":["ECHO ","\u00ff\n"],"reply":"$1\r\nÿ\r\n","closed":false})";
+  EXPECT_EQ(judge_cases(server, "\xEF\xBB\xBF\r\n" + echo + "\r\n \r\n" + echo).status, 0);
+  for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
+           {"", "holds no case"},
+           {echo + "\n{", "line 2"},
+           {R"({"name":"e","send":"","reply":""})", "'closed' not found"},
+           {R"({"name":"e","send":"\u0100","reply":"","closed":false})", "stands for no byte"}}) {
+    const Finished run = judge_cases(server, text);
+    EXPECT_EQ(run.status, 2);
+    EXPECT_THAT(run.output, HasSubstr(message));
+  }
+}
+
+TEST(RespConform, NeverWritesAReportOverItsCases) {
+  const RedisServer server{redis_7_0};
+  const TemporaryFolder folder;
+  const std::string ping = R"({"name":"p","send":"PING\n","reply":"+PONG\r\n","closed":false})";
+  const std::string file = folder.write("cases.jsonl", ping);
+  EXPECT_EQ(judge(server.port(), {"--cases", file, "--json", file}).status, 2);
+  EXPECT_EQ(contents_of(file), ping);
+}
+
+TEST(RespConform, RefusesAServerThatHoldsDataAndChangesNothing) {
+  for (const char* database : {"0", "15", "1500"}) {
+    const RedisServer server{redis_7_0, {"--databases", "2000"}};
+    cli(server, {"-n", database, "SET", "precious", "1"});
+    const Finished run = judge(server.port());
+    EXPECT_EQ(run.status, 2);
+    EXPECT_THAT(run.output, HasSubstr("holds data"));
+    EXPECT_EQ(cli(server, {"-n", database, "GET", "precious"}), "1\n");
+  }
+}
+
+TEST(RespConform, RefusesAServerThatMayBeHidingData) {
+  for (const Words& denied : {Words{"-dbsize"}, Words{"-select", "-info"}}) {
+    const RedisServer server{redis_7_0};
+    for (const std::string& rule : denied) cli(server, {"ACL", "SETUSER", "default", rule});
+    const Finished run = judge(server.port());
+    EXPECT_EQ(run.status, 2);
+    EXPECT_THAT(run.output, HasSubstr("may hold data"));
+  }
+}
+
+TEST(RespConform, SaysWhyItCannotJudge) {
+  const RedisServer locked{redis_7_0, {"--requirepass", "test"}};
+  for (const auto& [run, message] :
+       {std::pair{judge(locked.port()), "NOAUTH"}, {judge(0), "--port"}}) {
+    EXPECT_EQ(run.status, 2);
+    EXPECT_THAT(run.output, HasSubstr(message));
+  }
+}
+
+}  // namespace
+}  // namespace ae::test
