@@ -104,17 +104,21 @@ void client_setname(const Call& call) {
 
 void config_get(const Call& call) {
   const auto& settings = call.store.status.settings;
-  std::map<std::string_view, std::string_view> found;
+  std::map<std::string, std::string_view> spellings;  // Redis repeats a name as it was asked for
   for (const std::string_view word : call.request.subspan(2)) {
-    const std::string pattern{word};
+    const std::string pattern{up_to_nul(word)};
+    const bool is_glob = pattern.find_first_of("*?[") != std::string::npos;
     for (const auto& [name, value] : settings) {
-      if (fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD) == 0) found[name] = value;
+      if (is_glob ? fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD) == 0
+                  : equals_ignoring_case(word, name)) {
+        spellings.emplace(name, is_glob ? name : word);
+      }
     }
   }
-  call.reply.map(found.size());
-  for (const auto& [name, value] : found) {
-    call.reply.bulk(name);
-    call.reply.bulk(value);
+  call.reply.map(spellings.size());
+  for (const auto& [name, spelling] : spellings) {
+    call.reply.bulk(spelling);
+    call.reply.bulk(settings.at(name));
   }
 }
 
