@@ -29,12 +29,13 @@ AppendOnlyFile::AppendOnlyFile(Environment& environment, std::string path, Store
   append(size_ == 0 ? file_header : "");
   const std::filesystem::path folder = std::filesystem::path{path_}.parent_path();
   require(environment_.sync_directory(folder.empty() ? "." : folder), "sync the folder of");
-  store.journal.enable();
 }
 
-void AppendOnlyFile::commit(Buffer& changes) {
+void AppendOnlyFile::commit(Journal& journal) {
   constexpr std::size_t most_kept = std::size_t{4} << 20U;
+  Buffer& changes = journal.unwritten();
   if (changes.empty()) return;
+  journal.write_checksum();
   append(changes.view());
   changes.clear();
   if (changes.capacity() > most_kept) changes = {};
@@ -53,6 +54,7 @@ void AppendOnlyFile::load(Store& store) try {
   }
   size_ = replay.finish();
   torn_bytes_ = total - size_;
+  store.journal.enable(replay.checksum());
 } catch (const DamagedFile& damage) {
   throw std::runtime_error(fmt::format(
       "{} is damaged after its first {} bytes: {}. It has not been changed. Restore a backup; or "

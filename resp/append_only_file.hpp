@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "ae/environment.hpp"
-#include "resp/buffer.hpp"
 #include "resp/store.hpp"
 
 namespace ae::resp {
@@ -19,8 +18,8 @@ class AppendOnlyFile {
 
   [[nodiscard]] std::uint64_t torn_bytes() const { return torn_bytes_; }
 
-  // Returns once `changes` are on the disk, and empties it.
-  void commit(Buffer& changes);
+  // Returns once the journal's changes are on the disk, and empties it.
+  void commit(Journal& journal);
 
  private:
   void load(Store& store);

@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "resp/buffer.hpp"
+#include "resp/database.hpp"
 #include "resp/request_queue.hpp"
 #include "resp/words.hpp"
 
@@ -11,15 +13,42 @@ namespace ae::resp {
 
 using DatabaseIndex = std::uint8_t;
 
+// Of all the commands in an append-only file so far.
+class Checksum {
+ public:
+  // To Redis, a line that starts with this is an annotation, which it skips.
+  static constexpr std::string_view marker = "#sum";
+
+  void add(Request command) {
+    value_ += command.size();
+    for (const std::string_view word : command) value_ = hashed(word, value_).hash;
+  }
+
+  [[nodiscard]] Decimal spelled() const { return Decimal{static_cast<std::int64_t>(value_ >> 1U)}; }
+
+ private:
+  std::uint64_t value_ = 0;
+};
+
 // Changes that have yet to reach the append-only file, as the commands that repeat them.
 class Journal {
  public:
-  void enable() { enabled_ = true; }
+  void enable(Checksum so_far = {}) {
+    enabled_ = true;
+    checksum_ = so_far;
+  }
   [[nodiscard]] bool enabled() const { return enabled_; }
   Buffer& unwritten() { return unwritten_; }
 
   void record(DatabaseIndex database, Request command) {
     if (enabled_) record_with_context(database, command);
+  }
+
+  // Ends a batch of whole commands and transactions.
+  void write_checksum() {
+    const Decimal sum = checksum_.spelled();
+    for (const auto part : words(Checksum::marker, " ", sum.view(), "\r\n"))
+      unwritten_.append(part);
   }
 
   // A transaction that changes nothing leaves no record.
@@ -45,9 +74,13 @@ class Journal {
     write(command);
   }
 
-  void write(Request command) { append_request(unwritten_, command); }
+  void write(Request command) {
+    append_request(unwritten_, command);
+    checksum_.add(command);
+  }
 
   Buffer unwritten_;
+  Checksum checksum_;
   std::optional<DatabaseIndex> selected_;
   Transaction transaction_ = Transaction::none;
   bool enabled_ = false;

@@ -9,10 +9,20 @@ namespace ae::resp {
 namespace {
 
 // What was accepted once is accepted again, whatever the options are now.
-constexpr RequestLimits file_limits{largest_string, std::numeric_limits<std::size_t>::max(), false};
+constexpr RequestLimits file_limits{.bulk_bytes = largest_string,
+                                    .request_bytes = std::numeric_limits<std::size_t>::max(),
+                                    .allows_inline = false,
+                                    .allows_annotations = true};
 
 // A length that damage has made too large swallows the commands after it, and so passes for a torn
-// tail. But such a tail ends with a whole command.
+// tail. But such a tail ends as a whole file does: with a checksum, or with a command.
+bool ends_with_a_checksum(std::string_view tail) {
+  if (!tail.ends_with("\r\n")) return false;
+  const std::size_t line_feed = tail.rfind('\n', tail.size() - 2);
+  return line_feed != std::string_view::npos &&
+         tail.substr(line_feed + 1).starts_with(Checksum::marker);
+}
+
 bool ends_with_a_command(std::string_view tail) {
   constexpr std::string_view boundary = "\r\n*";
   constexpr int most_tries = 64;  // the last command's own values may hold boundaries
@@ -55,10 +65,15 @@ void Replay::feed(std::string_view bytes) {
 }
 
 std::uint64_t Replay::finish() const {
-  if (ends_with_a_command(reader_.unfinished())) {
-    throw DamagedFile{"a length runs past the commands that follow it", whole_};
+  if (const auto tail = reader_.unfinished();
+      ends_with_a_checksum(tail) || ends_with_a_command(tail)) {
+    refuse("a length runs past the commands that follow it");
   }
   return whole_;
+}
+
+void Replay::refuse(const std::string& cause) const {
+  throw DamagedFile{cause, verified_.value_or(whole_)};
 }
 
 void Replay::parse(std::string_view bytes) {
@@ -66,32 +81,41 @@ void Replay::parse(std::string_view bytes) {
   if (in_header_) take_header(bytes);
   parsed_ += bytes.size();
   while (reader_.read(bytes, batch_, file_limits)) {
-    run(batch_.requests().front());
+    const Request request = batch_.requests().front();
+    const bool is_checksum = request.front() == Checksum::marker;
+    is_checksum ? verify(request) : run(request);
     if (!session_.transaction) whole_ = parsed_ - bytes.size();
+    if (!session_.transaction) checksum_of_whole_ = checksum_;
+    if (is_checksum) verified_ = whole_;
   }
-  if (reader_.error()) throw DamagedFile{reader_.error()->message(), whole_};
+  if (reader_.error()) refuse(reader_.error()->message());
 }
 
 void Replay::take_header(std::string_view& bytes) {
   const std::string_view expected = file_header.substr(parsed_, bytes.size());
   if (!bytes.starts_with(expected)) {
-    throw DamagedFile{"its first line names a format that this version does not read", 0};
+    refuse("its first line names a format that this version does not read");
   }
   bytes.remove_prefix(expected.size());
   parsed_ += expected.size();
   in_header_ = parsed_ < file_header.size();
-  if (!in_header_) whole_ = parsed_;
+  if (!in_header_) verified_ = whole_ = parsed_;
 }
 
 void Replay::run(Request request) {
-  if (!belongs_in_journal(request)) {
-    throw DamagedFile{"it holds a command that ae-server never writes", whole_};
-  }
+  if (!belongs_in_journal(request)) refuse("it holds a command that ae-server never writes");
+  checksum_.add(request);
   replies_.clear();
   ReplyWriter reply{replies_};
   execute(store_, session_, {&request, 1}, reply);
   if (reply.overflowed()) throw std::bad_alloc{};
-  if (reply.errors() > 0) throw DamagedFile{"it holds a command that fails", whole_};
+  if (reply.errors() > 0) refuse("it holds a command that fails");
+}
+
+void Replay::verify(Request annotation) const {
+  if (annotation.size() != 2 || annotation[1] != checksum_.spelled().view()) {
+    refuse("the next checksum does not match the commands before it");
+  }
 }
 
 }  // namespace ae::resp

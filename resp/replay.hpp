@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -19,7 +20,7 @@ struct DamagedFile : std::runtime_error {
   DamagedFile(const std::string& cause, std::uint64_t whole)
       : std::runtime_error(cause), whole_bytes(whole) {}
 
-  std::uint64_t whole_bytes;  // before the damage
+  std::uint64_t whole_bytes;  // known to be sound
 };
 
 // Repeats the commands of an append-only file, given in pieces of any size. It does no I/O.
@@ -37,10 +38,15 @@ class Replay {
   // or of a transaction, or the zeros that some file systems leave after a power cut.
   [[nodiscard]] std::uint64_t finish() const;
 
+  // Of what is whole.
+  [[nodiscard]] Checksum checksum() const { return checksum_of_whole_; }
+
  private:
+  [[noreturn]] void refuse(const std::string& cause) const;
   void parse(std::string_view bytes);
   void take_header(std::string_view& bytes);
   void run(Request request);
+  void verify(Request annotation) const;
 
   Store& store_;
   RequestLimits clients_limits_;
@@ -50,6 +56,9 @@ class Replay {
   Buffer replies_;
   std::uint64_t parsed_ = 0;
   std::uint64_t whole_ = 0;
+  std::optional<std::uint64_t> verified_;  // none in a file that Redis wrote
+  Checksum checksum_;
+  Checksum checksum_of_whole_;
   std::uint64_t zeros_ = 0;  // not parsed until something follows them
   bool in_header_ = false;
 };

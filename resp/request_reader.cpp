@@ -69,7 +69,9 @@ class RequestReader::Scanner {
   // The size of the request, or zero if it is unfinished or wrong.
   [[gnu::always_inline]] std::size_t scan() {
     if (bytes_.front() == '*') return scan_multibulk();
-    return limits_.allows_inline ? scan_inline() : fail(Kind::expected_star, bytes_.front());
+    const bool is_annotation = limits_.allows_annotations && bytes_.front() == '#';
+    if (limits_.allows_inline || is_annotation) return scan_inline();
+    return fail(Kind::expected_star, bytes_.front());
   }
 
   [[nodiscard]] const Progress& progress() const { return at_; }

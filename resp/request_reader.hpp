@@ -23,6 +23,7 @@ struct RequestLimits {
   std::size_t bulk_bytes = std::size_t{512} << 20U;   // proto-max-bulk-len
   std::size_t request_bytes = std::size_t{1} << 30U;  // client-query-buffer-limit
   bool allows_inline = true;
+  bool allows_annotations = false;  // inline lines that start with '#', whatever `allows_inline` is
 };
 
 // Each of these ends the stream.

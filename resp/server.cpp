@@ -168,7 +168,7 @@ void Server::read_from(Client& client) {
 }
 
 void Server::sync_and_reply() {
-  if (file_) file_->commit(store_.journal.unwritten());
+  if (file_) file_->commit(store_.journal);
   for (const int fd : awaiting_reply_) {
     if (Client* client = slot(fd).get(); client != nullptr && send_output(*client)) settle(*client);
   }
