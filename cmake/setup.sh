@@ -48,6 +48,19 @@ need_conda() {
   done
 }
 
+# Puts node-redis and ioredis, and a Node new enough for them, in build/packages/node-clients.
+need_node_clients() {
+  local node=nodejs=22.22.3 folder=$root/build/packages/node-clients
+  [[ ! -x $folder/node ]] || return 0
+  need_conda "$node"
+  local bin=$root/build/packages/${node/=/-}/bin
+  echo "run: fetching node-redis and ioredis from npm" >&2
+  mkdir -p "$folder" && cp "$root/tests/resp/clients/package.json" "$folder"
+  (cd "$folder" && PATH=$bin:$PATH npm install --silent --ignore-scripts --no-audit --no-fund >&2) ||
+    give_up "could not fetch them"
+  ln -sf "../${node/=/-}/bin/node" "$folder/node"
+}
+
 # configure PRESET
 configure() {
   need "${build_packages[@]}"

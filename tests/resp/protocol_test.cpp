@@ -1,0 +1,298 @@
+// The parts that do no I/O: the reader, the writer, the commands, and replaying a file.
+#include <gmock/gmock.h>
+
+#include "conformance/resp/streams.hpp"
+#include "resp/connection.hpp"
+#include "resp/replay.hpp"
+
+namespace ae::resp {
+namespace {
+
+using namespace std::literals;
+using conformance::as_multibulk;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using Words = std::vector<std::string>;
+
+// ---- The reader and the writer ------------------------------------------------------------------
+
+// Each request in its multibulk form, and then the error if there is one.
+Words parsed(std::string_view bytes, std::size_t piece_size, const RequestLimits& limits = {}) {
+  Words found;
+  RequestReader reader;
+  Batch batch;
+  for (std::size_t at = 0; at < bytes.size(); at += piece_size) {
+    const std::string copy{bytes.substr(at, piece_size)};  // which the reader must not hold on to
+    for (std::string_view piece = copy; reader.read(piece, batch, limits);) {
+      for (const Request words : batch) found.push_back(as_multibulk({words.begin(), words.end()}));
+    }
+  }
+  if (reader.error()) found.push_back(reader.error()->message());
+  return found;
+}
+
+TEST(RequestReader, GivesTheSameRequestsHoweverTheBytesAreSplit) {
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    properties::Choices choices{seed};
+    std::string bytes;
+    for (const std::string& request : conformance::generate_stream(choices)) bytes += request;
+    bytes += conformance::generate_malformed(choices);
+    const Words whole = parsed(bytes, bytes.size());
+    ASSERT_THAT(whole.back(), testing::StartsWith("Protocol error")) << seed;
+    for (const std::size_t size : {1U, 2U, 7U, 100U}) ASSERT_EQ(parsed(bytes, size), whole) << seed;
+  }
+}
+
+TEST(RequestReader, DoesNotCopyARequestThatArrivesWhole) {
+  const std::string_view bytes = "*2\r\n$3\r\nGET\r\n$1\r\nk\r\nGET j\r\n*1\r\n$4\r\nPI";
+  RequestReader reader;
+  Batch batch;
+  std::string_view input = bytes;
+  ASSERT_TRUE(reader.read(input, batch));
+  ASSERT_EQ(batch.requests().size(), 2);
+  EXPECT_EQ(batch.requests()[0][1].data() - bytes.data(), bytes.find('k'));
+  EXPECT_EQ(batch.requests()[1][1].data() - bytes.data(), bytes.find('j'));
+  EXPECT_EQ(reader.unfinished(), "*1\r\n$4\r\nPI");
+}
+
+// Scanning from the start at each byte would take hours.
+TEST(RequestReader, TakesLinearTimeAByteAtATime) {
+  const std::string bytes = as_multibulk(Words(300'000, "word"));
+  EXPECT_TRUE(parsed(bytes, 1) == Words{bytes});
+}
+
+TEST(RequestReader, LimitsALineWhereverTheReadsFall) {
+  const std::string longest(longest_line, 'x');
+  for (const std::size_t size : {1U, 4'096U, 1'000'000U}) {
+    EXPECT_TRUE(parsed(longest + "\n", size) == Words{as_multibulk({longest})});
+    EXPECT_THAT(parsed(longest + "x\n", size), ElementsAre(HasSubstr("too big inline request")));
+    EXPECT_THAT(parsed("*" + longest + "\r\n", size),
+                ElementsAre(HasSubstr("too big mbulk count")));
+    EXPECT_THAT(parsed("*1\r\n$" + longest, size), ElementsAre(HasSubstr("too big bulk count")));
+  }
+}
+
+TEST(RequestReader, RefusesWhatIsTooLargeBeforeItArrives) {
+  const RequestLimits limits{.bulk_bytes = 10, .request_bytes = 30};
+  EXPECT_THAT(parsed("*1\r\n$10\r\n", 1, limits), ElementsAre());
+  EXPECT_THAT(parsed("*1\r\n$11\r\n", 1, limits), ElementsAre(HasSubstr("invalid bulk length")));
+  EXPECT_THAT(parsed("*2\r\n$10\r\n0123456789\r\n$4\r\n", 1, limits),
+              ElementsAre(HasSubstr("client-query-buffer-limit")));
+}
+
+TEST(RequestReader, TakesNulInAnInlineWordAsData) {
+  EXPECT_THAT(parsed("ECHO a\0b\r\n"sv, 1), ElementsAre(as_multibulk({"ECHO", "a\0b"s})));
+}
+
+TEST(ReplyWriter, WritesBothProtocols) {
+  const auto written = [](Protocol protocol) {
+    Buffer output;
+    ReplyWriter reply{output, protocol};
+    reply.map(1);
+    reply.null();
+    reply.text("hi");
+    reply.integer(std::numeric_limits<std::int64_t>::min());
+    reply.error("ERR a\r\n+OK");
+    return std::string{output.view()};
+  };
+  const std::string rest = ":-9223372036854775808\r\n-ERR a  +OK\r\n";
+  EXPECT_EQ(written(Protocol::resp2), "*2\r\n$-1\r\n$2\r\nhi\r\n" + rest);
+  EXPECT_EQ(written(Protocol::resp3), "%1\r\n_\r\n=6\r\ntxt:hi\r\n" + rest);
+}
+
+TEST(ReplyWriter, WritesNothingMoreOnceAValuePassesItsLimit) {
+  Buffer output;
+  ReplyWriter reply{output, Protocol::resp2, 11};
+  reply.ok();
+  reply.bulk("x");
+  reply.ok();
+  EXPECT_TRUE(reply.overflowed());
+  EXPECT_EQ(output.view(), "+OK\r\n");
+}
+
+// ---- Commands, on a clock that the test moves ---------------------------------------------------
+
+struct Harness {
+  Harness() { store.now = UnixTime{1'800'000'000s}; }
+
+  std::string say(std::string_view requests) {
+    connection.receive(requests, store, batch);
+    return std::string{std::exchange(connection.output(), {}).view()};
+  }
+
+  // All that can be seen of the keys that generated streams use.
+  std::string contents() {
+    Connection reader{2};
+    for (const char* database : {"0", "1", "15"}) {
+      reader.receive(as_multibulk({"SELECT", database}), store, batch);
+      for (const std::string& key : Words{"a", "b", "n", "A", "", "k\0\r\n\xff"s, "lasting"}) {
+        reader.receive(as_multibulk({"GET", key}) + as_multibulk({"PTTL", key}), store, batch);
+      }
+    }
+    return std::string{reader.output().view()};
+  }
+
+  std::uint64_t load(std::string_view file, std::size_t piece_size = 1 << 20) {
+    Replay replay{store};
+    for (std::size_t at = 0; at < file.size(); at += piece_size) {
+      replay.feed(file.substr(at, piece_size));
+    }
+    return replay.finish();
+  }
+
+  std::string file() { return std::string{file_header}.append(store.journal.unwritten().view()); }
+
+  Store store{7};
+  Connection connection{1};
+  Batch batch;
+};
+
+TEST(Commands, AKeyLivesThroughItsLastMillisecond) {
+  Harness server;
+  EXPECT_EQ(server.say("SET a 1 PX 1500\nTTL a\n"), "+OK\r\n:2\r\n");
+  server.store.now += 1ms;
+  EXPECT_EQ(server.say("TTL a\nINCR a\nAPPEND a 0\nPTTL a\n"), ":1\r\n:2\r\n:2\r\n:1499\r\n");
+  server.store.now += 1499ms;
+  EXPECT_EQ(server.say("GET a\nPTTL a\n"), "$2\r\n20\r\n:0\r\n");
+  server.store.now += 1ms;
+  EXPECT_EQ(server.say("INCR a\nPTTL a\n"), ":1\r\n:-1\r\n");
+}
+
+TEST(Commands, ExpiryRemovesOnlyWhatIsDueAndOnlyASlice) {
+  Harness server;
+  for (int i = 0; i < 1000; ++i) server.say("SET " + std::to_string(i) + " v PX 10\n");
+  server.say("PERSIST 0\nPEXPIRE 1 99\nSET 2 v\nDEL 3\n");
+  server.store.now += 11ms;
+  EXPECT_TRUE(server.store.expire_some(900));
+  EXPECT_EQ(server.say("DBSIZE\n"), ":99\r\n");
+  EXPECT_FALSE(server.store.expire_some(900));
+  EXPECT_EQ(server.say("DBSIZE\nEXISTS 0 1 2\n"), ":3\r\n:3\r\n");
+}
+
+TEST(Commands, AppendStopsAtTheLongestValue) {
+  Harness server;
+  server.store.limits.input.bulk_bytes = 6;
+  EXPECT_THAT(server.say("APPEND a 1234\nAPPEND a 56\nAPPEND a 7\n"),
+              testing::StartsWith(":4\r\n:6\r\n-ERR string exceeds maximum allowed size"));
+}
+
+TEST(Connection, HoldsRequestsWhileRepliesAreUnread) {
+  Harness server;
+  server.store.limits.pause_above = 0;
+  EXPECT_EQ(server.say("INCR a\nINCR a\n"), ":1\r\n");
+  EXPECT_EQ(server.say("INCR a\n*x\r\n"), "");
+  server.connection.resume(server.store);
+  EXPECT_EQ(server.say(""), ":2\r\n");
+  server.connection.resume(server.store);
+  EXPECT_EQ(server.say(""), ":3\r\n-ERR Protocol error: invalid multibulk length\r\n");
+  EXPECT_EQ(server.connection.state(), Session::State::finished);
+}
+
+// ---- Replay -------------------------------------------------------------------------------------
+
+TEST(Replay, RebuildsTheStoreWithItsExpiryTimes) {
+  std::uint64_t expired = 0;
+  for (std::uint64_t seed = 0; seed < 500; ++seed) {
+    properties::Choices choices{seed};
+    Harness first;
+    first.store.journal.enable();
+    for (const std::string& request : conformance::generate_stream(choices)) {
+      first.say(request);
+      first.store.now += std::chrono::days{choices.among({0, 0, 1, 100})};
+      if (choices.one_in(4)) first.store.expire_some(1);
+    }
+    expired += first.store.status.expired;
+    Harness second;
+    second.store.now = first.store.now;
+    const std::string file = first.file();
+    ASSERT_EQ(second.load(file, 1 + seed % 50), file.size()) << seed;
+    ASSERT_EQ(second.contents(), first.contents()) << seed;
+  }
+  EXPECT_GT(expired, 20);
+}
+
+struct History {
+  std::string file;
+  std::map<std::size_t, std::string> contents_by_size;
+};
+
+History short_history() {
+  Harness server;
+  server.store.journal.enable();
+  History history{{}, {{0, server.contents()}}};
+  for (const char* step : {"SET a 1 EX 100\n", "MULTI\nINCR a\nSELECT 1\nMSET a 5 b 6\nEXEC\n",
+                           "APPEND b \"\\x00\\x00\"\n", "DEL a\n", "SET n 0123456789\n"}) {
+    server.say(step);
+    history.contents_by_size[server.file().size()] = server.contents();
+    server.store.journal.write_checksum();
+  }
+  history.file = server.file();
+  return history;
+}
+
+TEST(Replay, ATailTornAnywhereHasNoEffect) {
+  const auto [file, contents_by_size] = short_history();
+  for (std::size_t size = 0; size <= file.size(); ++size) {
+    for (const std::size_t zeros : {0U, 5'000U}) {
+      const auto& [last_whole, contents] = *std::prev(contents_by_size.upper_bound(size));
+      Harness server;
+      const std::uint64_t kept = server.load(file.substr(0, size) + std::string(zeros, 0), 3);
+      ASSERT_EQ(server.contents(), contents) << size;
+      ASSERT_TRUE(kept >= last_whole && kept <= size) << size;
+      // What is kept must take more commands.
+      const std::string grown = file.substr(0, kept) + as_multibulk({"DEL", "x"});
+      ASSERT_EQ(Harness{}.load(grown), grown.size()) << size;
+    }
+  }
+}
+
+TEST(Replay, DamageAnywhereIsRefusedOrHarmless) {
+  const auto [file, contents_by_size] = short_history();
+  int refusals = 0;
+  for (std::size_t at = 0; at < file.size(); ++at) {
+    for (const std::string& bytes : {"9"s, "9999"s, "\0"s, ""s, "*"s}) {
+      const std::string damaged = std::string{file}.replace(at, 1, bytes);
+      try {
+        Harness server;
+        server.load(damaged);
+        ASSERT_EQ(server.contents(), contents_by_size.rbegin()->second) << at << " is " << bytes;
+      } catch (const DamagedFile& damage) {
+        ASSERT_LE(damage.whole_bytes, at);
+        ASSERT_EQ(Harness{}.load(file.substr(0, damage.whole_bytes)), damage.whole_bytes);
+        ++refusals;
+      }
+    }
+  }
+  EXPECT_GT(refusals, 4 * file.size());
+}
+
+// Files outlive the version that wrote them.
+TEST(Replay, TheFormatStaysTheSame) {
+  Harness server;
+  server.store.journal.enable();
+  server.say("INCR n\n");
+  server.store.journal.write_checksum();
+  EXPECT_EQ(server.file(),
+            "#ae-server format 1\r\n*2\r\n$6\r\nSELECT\r\n$1\r\n0\r\n"
+            "*2\r\n$4\r\nINCR\r\n$1\r\nn\r\n#sum 3463747421744736971\r\n");
+}
+
+TEST(Replay, RefusesWhatItCannotHaveWritten) {
+  for (const std::string& file :
+       {"#ae-server format 2\r\n"s, "REDIS0010"s, "SET a 1\r\n"s, as_multibulk({"LPUSH", "a", "1"}),
+        as_multibulk({"EXEC"}), as_multibulk({"SELECT", "16"})}) {
+    EXPECT_THROW(Harness{}.load(file), DamagedFile) << file;
+  }
+}
+
+TEST(Replay, IsNotHeldToTheLimitsOfClients) {
+  Harness server;
+  server.store.limits.input = {.bulk_bytes = 4, .request_bytes = 30};
+  server.load(as_multibulk({"MULTI"}) + as_multibulk({"APPEND", "a", "12345"}) +
+              as_multibulk({"EXEC"}));
+  EXPECT_EQ(server.say("STRLEN a\n"), ":5\r\n");
+  EXPECT_EQ(server.store.limits.input.bulk_bytes, 4);
+}
+
+}  // namespace
+}  // namespace ae::resp
