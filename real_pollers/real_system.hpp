@@ -148,6 +148,19 @@ class RealSystem : public posix::EpollCalls,
     return close(fd);
   }
 
+ protected:
+  template <class SetUp>
+  static Result<int> tcp_socket(Endpoint endpoint, SetUp set_up) {
+    const auto fd = posix::finished(::socket(AF_INET, posix::stream_type, 0));
+    if (!fd) return fd;
+    sockaddr_in address{};
+    address.sin_family = AF_INET;
+    address.sin_port = htons(endpoint.port);
+    address.sin_addr.s_addr = htonl(endpoint.address);
+    if (set_up(*fd, reinterpret_cast<const sockaddr*>(&address), sizeof address)) return fd;
+    return posix::abandon(*fd);
+  }
+
  private:
   static fd_set native(const FdSet& set) {
     fd_set converted{};
@@ -176,18 +189,6 @@ class RealSystem : public posix::EpollCalls,
   static Result<> enable(int fd, int level, int option) {
     const int on = 1;
     return posix::status(::setsockopt(fd, level, option, &on, sizeof on));
-  }
-
-  template <class SetUp>
-  static Result<int> tcp_socket(Endpoint endpoint, SetUp set_up) {
-    const auto fd = posix::finished(::socket(AF_INET, posix::stream_type, 0));
-    if (!fd) return fd;
-    sockaddr_in address{};
-    address.sin_family = AF_INET;
-    address.sin_port = htons(endpoint.port);
-    address.sin_addr.s_addr = htonl(endpoint.address);
-    if (set_up(*fd, reinterpret_cast<const sockaddr*>(&address), sizeof address)) return fd;
-    return posix::abandon(*fd);
   }
 };
 

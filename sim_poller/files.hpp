@@ -49,12 +49,13 @@ struct Stream {
   Kind kind;
   FileId peer = FileId::none;  // none once the other end has closed
   ByteQueue inbox{};
-  bool read_shut = false;  // nothing more will arrive
+  std::vector<std::size_t> unread_writes{};  // of a local socket: what is left of each, in order
+  bool read_shut = false;                    // an empty inbox is the end of the stream
   bool write_shut = false;
   bool stays_full = false;  // of a pipe whose reader closed without making room
   bool no_delay = false;
   bool fin_received = false;  // of TCP, where `read_shut` may also be this end's own doing
-  bool ended = false;         // of TCP: reset, refused, or finished in both directions
+  bool was_reset = false;
   std::errc pending_error{};  // reported once
   std::uint16_t port = 0;
   std::uint16_t peer_port = 0;
@@ -62,7 +63,6 @@ struct Stream {
 
 struct Listener {
   std::uint16_t port;
-  std::size_t backlog;
   std::vector<FileId> waiting{};
 };
 

@@ -133,9 +133,7 @@ void Kernel::release(FileId id) {
   } else if (const auto* listener = std::get_if<Listener>(&closing)) {
     listeners_.erase(listener->port);
     for (const FileId unaccepted : listener->waiting) {
-      if (const FileId client = stream(unaccepted).peer; client != FileId::none) {
-        reset_connection(client);
-      }
+      reset_both_ends(unaccepted);
       release(unaccepted);
     }
   } else if (std::holds_alternative<Queue>(closing)) {

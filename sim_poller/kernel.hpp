@@ -18,8 +18,16 @@
 
 namespace ae::sim {
 
+// The timeout of poll or epoll_wait.
+constexpr Timeout from_milliseconds(int milliseconds) {
+  return milliseconds < 0 ? forever : Timeout{std::chrono::milliseconds{milliseconds}};
+}
+
 // What a wait reports instead of hanging when nothing can ever end it.
 inline constexpr std::errc blocks_forever = std::errc::resource_deadlock_would_occur;
+
+// The answer to a call that Linux would accept, but whose effect is not simulated.
+inline constexpr std::errc not_modelled = std::errc::not_supported;
 
 enum class WaitEnd : std::uint8_t {
   ready,
@@ -120,18 +128,21 @@ class Kernel {
 
   Result<FdPair> pipe();
   Result<FdPair> socket_pair();
-  Result<int> listen(Endpoint endpoint, int backlog);
-  Result<int> connect(Endpoint endpoint);
-  Result<int> accept(int listener);
-  Result<std::uint16_t> local_port(int fd);
-  Result<std::uint16_t> peer_port(int fd);  // unlike getpeername, even after a reset
   Result<> take_error(int fd);
-  Result<> set_no_delay(int fd);
   Result<std::size_t> read(int fd, std::span<char> buffer);
   Result<std::size_t> write(int fd, std::string_view bytes);
   Result<std::size_t> receive(int fd, std::span<char> buffer);
   Result<std::size_t> send(int fd, std::string_view bytes);
   Result<> shutdown(int fd, Shutdown how);
+
+  // ---- TCP (tcp.cpp) ----------------------------------------------------------------------------
+
+  Result<int> listen(Endpoint endpoint, int backlog);
+  Result<int> connect(Endpoint endpoint);
+  Result<int> accept(int listener);
+  Result<std::uint16_t> local_port(int fd);
+  Result<std::uint16_t> peer_port(int fd);  // unlike getpeername, even after a reset
+  Result<> set_no_delay(int fd);
 
   // ---- Readiness (readiness.cpp) ----------------------------------------------------------------
 
@@ -177,8 +188,6 @@ class Kernel {
   static constexpr Events unmaskable = Events::error | Events::hang_up | Events::invalid;
   static constexpr Events any_cause = Events::in | Events::out | unmaskable;
 
-  static Timeout from_milliseconds(int milliseconds);
-
   [[nodiscard]] FileId id_of(int fd) const;
   File& file(FileId id) { return files_[static_cast<std::size_t>(id)]; }
   [[nodiscard]] const File& file(FileId id) const { return files_[static_cast<std::size_t>(id)]; }
@@ -199,14 +208,24 @@ class Kernel {
   bool run_next_event(Instant limit);
 
   Stream& stream(FileId id) { return std::get<Stream>(file(id).object); }
+  [[nodiscard]] const Stream& stream(FileId id) const { return std::get<Stream>(file(id).object); }
   Result<FdPair> open_pair(Stream::Kind first, Stream::Kind second);
   Result<> expect_socket(int fd);
-  [[nodiscard]] FileId listener_on(std::uint16_t port) const;
-  std::uint16_t ephemeral_port();
+  [[nodiscard]] bool is_full(const Stream& reader) const;
   [[nodiscard]] std::size_t room_for(const Stream& writer) const;
+  Result<std::size_t> read_stream(FileId id, std::span<char> buffer);
+  Result<std::size_t> write_stream(FileId id, std::string_view bytes);
   [[nodiscard]] Events readiness_of(const Stream& end) const;
   void disconnect(Stream& closing);
-  void reset_connection(FileId id);
+
+  [[nodiscard]] FileId listener_on(std::uint16_t port) const;
+  std::uint16_t ephemeral_port();
+  [[nodiscard]] bool has_ended(const Stream& end) const;
+  Result<> shut_down_tcp(FileId id, Shutdown how);
+  void disconnect_tcp(const Stream& closing);
+  void deliver_fin(FileId id);
+  void reset(FileId id);
+  void reset_both_ends(FileId id);
 
   [[nodiscard]] Events readiness_of(FileId id) const;
 

@@ -92,6 +92,7 @@ Result<> Kernel::epoll_ctl(int epoll, EpollOp op, int fd, Events events, std::ui
   const FileId id = id_of(fd);
   if (std::holds_alternative<DiskFile>(file(id).object)) return std::errc::operation_not_permitted;
   if (!is_queue(epoll, Kind::epoll) || set == id) return std::errc::invalid_argument;
+  if (std::holds_alternative<Queue>(file(id).object)) return not_modelled;
   if (op == EpollOp::remove) return forget_interest(set, {id});
 
   const bool known = find_interest(set, {id}) != nullptr;

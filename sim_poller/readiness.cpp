@@ -3,10 +3,6 @@
 
 namespace ae::sim {
 
-Timeout Kernel::from_milliseconds(int milliseconds) {
-  return milliseconds < 0 ? forever : Timeout{std::chrono::milliseconds{milliseconds}};
-}
-
 Events Kernel::readiness(int fd) const {
   return is_open(fd) ? readiness_of(id_of(fd)) : Events::invalid;
 }
