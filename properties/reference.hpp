@@ -8,12 +8,13 @@
 
 namespace ae::properties {
 
-// Our own loop on the simulated kernel, with one poller and one clock.
+// Our own loop, with one poller and one clock.
 struct Configuration {
   std::string name;
   std::unique_ptr<Subject> (*make)();
 };
 
+// Every poller with each clock, on the simulated kernel. Named POLLER_CLOCK.
 std::vector<Configuration> reference_configurations();
 
 }  // namespace ae::properties

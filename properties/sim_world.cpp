@@ -13,13 +13,10 @@ constexpr std::string_view a_full_buffer = "12345678";
 bool can_be_open(int fd) { return fd >= 0 && fd < largest_set; }
 
 // Peers and the subject's own descriptors are numbered above all that the scenario names.
-sim::Options options_for(std::uint64_t seed, std::span<const Step> steps) {
+sim::Options options_for(std::uint64_t seed, const std::vector<int>& named) {
   sim::Options options{.seed = seed, .buffer_bytes = a_full_buffer.size()};
-  for (const Step& step : steps) {
-    if (names_descriptor(step.op) && can_be_open(step.target)) {
-      options.first_descriptor = std::max(options.first_descriptor, step.target + 1);
-    }
-  }
+  if (!named.empty())
+    options.first_descriptor = std::max(options.first_descriptor, named.back() + 1);
   return options;
 }
 
@@ -35,14 +32,23 @@ PollEnd poll_end(sim::WaitEnd end) {
   return PollEnd::failed;
 }
 
-// A step that cannot be taken, such as sending after a hang-up, simply has no effect.
 void attempt(const Result<>& /*outcome*/) {}
 
 }  // namespace
 
 SimWorld::SimWorld(std::uint64_t seed, std::span<const Step> steps)
-    : kernel_(options_for(seed, steps)) {
+    : kernel_(options_for(seed, named_descriptors(steps))) {
   kernel_.supervise(this);
+}
+
+std::vector<int> SimWorld::named_descriptors(std::span<const Step> steps) {
+  std::vector<int> named;
+  for (const Step& step : steps) {
+    if (names_descriptor(step.op) && can_be_open(step.target)) named.push_back(step.target);
+  }
+  std::ranges::sort(named);
+  named.erase(std::unique(named.begin(), named.end()), named.end());
+  return named;
 }
 
 void SimWorld::begin(Witness& witness) {
@@ -71,13 +77,15 @@ void SimWorld::act(const Step& step) {
 
 void SimWorld::act_on(int fd, Op op) {
   switch (op) {
-    case Op::send: attempt(kernel_.write(connection(fd).peer, "x")); break;
+    case Op::send: write(connection(fd).peer, Amount::one_byte); break;
     case Op::consume: read_all(connection(fd).peer); break;
-    case Op::shutdown: attempt(kernel_.shutdown(connection(fd).peer, Shutdown::write)); break;
-    case Op::drain: read_all(fd); break;
+    case Op::shutdown: stop_writing(connection(fd).peer); break;
+    case Op::drain:
+      if (connections_.contains(fd)) read_all(fd);
+      break;
     case Op::fill:
       connection(fd);
-      attempt(kernel_.write(fd, a_full_buffer));
+      write(fd, Amount::all_that_fits);
       break;
     case Op::hangup:
       read_all(connection(fd).peer);
@@ -85,7 +93,7 @@ void SimWorld::act_on(int fd, Op op) {
       break;
     case Op::reset:
       connection(fd);
-      attempt(kernel_.write(fd, "x"));  // closing with data unread is what resets
+      write(fd, Amount::one_byte);  // closing with data unread is what resets
       close_peer(connection(fd));
       break;
     default: open(fd, op);
@@ -98,11 +106,10 @@ void SimWorld::schedule(Micros delay, std::function<void()> event) {
 
 SimWorld::Connection& SimWorld::open(int fd, Op kind) {
   Connection& opened = connections_[fd];
-  attempt(kernel_.close(fd));
   close_peer(opened);
-  FdPair ends = (kind == Op::socket ? kernel_.socket_pair() : kernel_.pipe()).or_throw("opening");
+  FdPair ends = open_pair(kind == Op::socket);
   if (kind == Op::pipe_writer) std::swap(ends.first, ends.second);
-  kernel_.renumber(ends.first, fd).or_throw("numbering a descriptor");
+  move_onto(ends.first, fd);
   opened.peer = ends.second;
   return opened;
 }
@@ -112,14 +119,7 @@ SimWorld::Connection& SimWorld::connection(int fd) {
   return found == connections_.end() ? open(fd, Op::socket) : found->second;
 }
 
-void SimWorld::read_all(int fd) {
-  std::array<char, a_full_buffer.size()> buffer{};
-  attempt(kernel_.read(fd, buffer));
-}
-
-void SimWorld::close_peer(Connection& connection) {
-  attempt(kernel_.close(std::exchange(connection.peer, -1)));
-}
+void SimWorld::close_peer(Connection& connection) { close(std::exchange(connection.peer, -1)); }
 
 void SimWorld::observe(int fd) {
   if (can_be_open(fd)) connection(fd).observed = true;
@@ -142,12 +142,12 @@ DescriptorsSeen SimWorld::count_descriptors() {
   }
   std::ranges::sort(ours);
   seen.lost = static_cast<int>(ours.size());
-  for (const int fd : kernel_.open_descriptors()) {
+  for (const int fd : open_descriptors()) {
     if (std::ranges::binary_search(ours, fd)) {
       --seen.lost;
     } else {
       ++seen.opened;
-      if (!*kernel_.close_on_exec(fd)) ++seen.inheritable;
+      if (!closes_on_exec(fd)) ++seen.inheritable;
     }
   }
   return seen;
@@ -169,7 +169,7 @@ void SimWorld::wait_began(Timeout timeout) { witness_->poll_began(timeout.value_
 void SimWorld::wait_ended(sim::WaitEnd end) {
   for (auto& [fd, connection] : connections_) {
     if (!connection.observed) continue;
-    const Events events = kernel_.readiness(fd);
+    const Events events = readiness(fd);
     const Readiness truth{fd, has(events, Events::in), has(events, Events::out),
                           has(events, Events::hang_up), has(events, Events::error)};
     connection.recorded.fd = fd;
@@ -178,5 +178,31 @@ void SimWorld::wait_ended(sim::WaitEnd end) {
   witness_->poll_ended(poll_end(end));
   if (end == sim::WaitEnd::forever) kernel_.interrupt();  // so that the scenario can go on
 }
+
+// ---- Descriptors, on the simulated kernel -------------------------------------------------------
+
+FdPair SimWorld::open_pair(bool sockets) {
+  return (sockets ? kernel_.socket_pair() : kernel_.pipe()).or_throw("opening a descriptor");
+}
+
+void SimWorld::move_onto(int fd, int number) {
+  attempt(kernel_.close(number));
+  kernel_.renumber(fd, number).or_throw("numbering a descriptor");
+}
+
+void SimWorld::write(int fd, Amount amount) {
+  attempt(kernel_.write(fd, amount == Amount::one_byte ? "x" : a_full_buffer));
+}
+
+void SimWorld::read_all(int fd) {
+  std::array<char, a_full_buffer.size()> buffer{};
+  attempt(kernel_.read(fd, buffer));
+}
+
+void SimWorld::close(int fd) { attempt(kernel_.close(fd)); }
+void SimWorld::stop_writing(int fd) { attempt(kernel_.shutdown(fd, Shutdown::write)); }
+Events SimWorld::readiness(int fd) const { return kernel_.readiness(fd); }
+std::vector<int> SimWorld::open_descriptors() const { return kernel_.open_descriptors(); }
+bool SimWorld::closes_on_exec(int fd) { return *kernel_.close_on_exec(fd); }
 
 }  // namespace ae::properties

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <span>
+#include <vector>
 
 #include "properties/world.hpp"
 #include "sim_poller/kernel.hpp"
@@ -9,7 +10,7 @@
 namespace ae::properties {
 
 // The world of one scenario, on a simulated kernel of its own.
-class SimWorld final : public World, private sim::Supervisor {
+class SimWorld : public World, private sim::Supervisor {
  public:
   SimWorld(std::uint64_t seed, std::span<const Step> steps);
   SimWorld(const SimWorld&) = delete;
@@ -28,6 +29,24 @@ class SimWorld final : public World, private sim::Supervisor {
   void end_refusable_call() override;
   DescriptorsSeen count_descriptors() override;
 
+ protected:
+  enum class Amount : std::uint8_t { one_byte, all_that_fits };
+
+  // The descriptors that a scenario names, in order. Nothing else may take their numbers.
+  static std::vector<int> named_descriptors(std::span<const Step> steps);
+
+  // All that is done to descriptors, which RealWorld does to real ones instead. A step that cannot
+  // be taken, such as sending after a hang-up, simply has no effect.
+  virtual FdPair open_pair(bool sockets);
+  virtual void move_onto(int fd, int number);
+  virtual void close(int fd);
+  virtual void write(int fd, Amount amount);
+  virtual void read_all(int fd);
+  virtual void stop_writing(int fd);
+  [[nodiscard]] virtual Events readiness(int fd) const;
+  [[nodiscard]] virtual std::vector<int> open_descriptors() const;
+  virtual bool closes_on_exec(int fd);
+
  private:
   struct Connection {
     int peer = -1;  // once it has closed
@@ -42,7 +61,6 @@ class SimWorld final : public World, private sim::Supervisor {
   Connection& open(int fd, Op kind);
   Connection& connection(int fd);
   void act_on(int fd, Op op);
-  void read_all(int fd);
   void close_peer(Connection& connection);
   void record_wall_clock();
 

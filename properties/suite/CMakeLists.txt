@@ -1,2 +1,2 @@
 find_package(rapidcheck REQUIRED)
-ae_test(property_suite SOURCES properties_test.cpp LIBRARIES ae_properties rapidcheck)
+ae_test(property_suite SOURCES properties_test.cpp real_world.cpp LIBRARIES ae_properties rapidcheck)

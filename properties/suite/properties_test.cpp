@@ -1,4 +1,6 @@
-// A property for every clause of SPEC.md, on every configuration of the reference.
+// A property for every clause of SPEC.md, on every poller over the simulated kernel, and on epoll,
+// poll and select over the real one. AE_POLLER=kqueue, or any other start of a name, picks among
+// them.
 //
 // RapidCheck supplies the seeds, and RC_PARAMS sets them: RC_PARAMS="seed=7 max_success=100000".
 // Shrinking is ours, because it knows what a scenario is and holds the failure fixed.
@@ -13,6 +15,7 @@
 #include "properties/probe.hpp"
 #include "properties/reference.hpp"
 #include "properties/scenario_text.hpp"
+#include "properties/suite/real_world.hpp"
 
 namespace ae::properties {
 namespace {
@@ -26,14 +29,21 @@ struct Probed {
 const std::vector<Probed>& subjects() {
   static const std::vector<Probed> all = [] {
     std::vector<Probed> made;
-    for (const Configuration& configuration : reference_configurations()) {
-      auto subject = configuration.make();
-      const Dialect dialect = probe(*subject);
-      made.push_back({configuration.name, std::move(subject), dialect});
+    for (const auto& configurations : {reference_configurations(), real_configurations()}) {
+      for (const Configuration& configuration : configurations) {
+        auto subject = configuration.make();
+        const Dialect dialect = probe(*subject);
+        made.push_back({configuration.name, std::move(subject), dialect});
+      }
     }
     return made;
   }();
   return all;
+}
+
+bool is_chosen(const Probed& probed) {
+  const char* chosen = std::getenv("AE_POLLER");
+  return chosen == nullptr || probed.name.starts_with(chosen);
 }
 
 // Aims scenarios at `aim`. None may break any clause, and each of `reached` has to arise.
@@ -58,11 +68,13 @@ void expect_property(const Probed& probed, Clause aim, const std::vector<Clause>
 }
 
 void expect_property(Clause aim, std::vector<Clause> also_reached = {}) {
+  ASSERT_TRUE(std::ranges::any_of(subjects(), is_chosen))
+      << "AE_POLLER names no poller; try epoll, kqueue, evport, poll, select, sim or real";
   also_reached.push_back(aim);
   int applied = 0;
   for (const Probed& probed : subjects()) {
     if (unmet_need(aim, probed.dialect)) continue;
-    expect_property(probed, aim, also_reached);
+    if (is_chosen(probed)) expect_property(probed, aim, also_reached);
     ++applied;
   }
   EXPECT_GT(applied, 0) << "no configuration has what " << aim.id() << " needs";
