@@ -95,7 +95,10 @@ Result<std::size_t> Kernel::read_stream(FileId id, std::span<char> buffer) {
   const bool wakes = finishes_a_write(end.unread_writes, count) || was_full;
   if (tcp && was_full && refuses_data(end)) reset_both_ends(id);
   if (wakes && end.peer != FileId::none) notify(end.peer, Events::out);
-  if (tcp && was_full) deliver_fin(id);
+  if (tcp && was_full) {
+    notify(id, Events::in);  // by what the sender had to hold back
+    deliver_fin(id);
+  }
   return count;
 }
 
