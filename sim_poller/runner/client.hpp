@@ -69,8 +69,7 @@ class Client {
   // Not a step: `action` runs as `then` does, each time that a fault cuts the connection.
   Client& on_lost(Action action);
 
-  // ---- What it has seen, on its latest connection
-  // ------------------------------------------------
+  // ---- What it has seen, on its latest connection ----------------------------------------------
 
   [[nodiscard]] const std::string& name() const { return actor_.name; }
   [[nodiscard]] std::string_view reply() const;  // what the latest expect or receive took

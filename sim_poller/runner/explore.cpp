@@ -33,8 +33,18 @@ Report report_of(std::string_view name, Outcome outcome, std::uint64_t runs) {
   return {std::move(outcome), word_for(name), runs, faults};
 }
 
+// A program that aborts or hangs leaves no report, so AE_VERBOSE prints each run as it goes.
+Outcome run_once(const Test& test, const Injector& faults, const Rules& rules,
+                 Recording recording = Recording::off) {
+  if (variable("AE_VERBOSE").value_or("0") != "0") {
+    std::fprintf(stderr, "Seed %s:\n", std::to_string(faults.injected().seed).c_str());
+    recording = Recording::aloud;
+  }
+  return Simulation::once(test, faults, rules, recording);
+}
+
 Outcome recorded(const Test& test, const Schedule& schedule, const Rules& rules) {
-  return Simulation::once(test, Injector::from_schedule(schedule), rules, Recording::on);
+  return run_once(test, Injector::from_schedule(schedule), rules, Recording::on);
 }
 
 Failure not_deterministic(const std::string& difference) {
@@ -62,7 +72,7 @@ Report shrunk(Report report, const Test& test, const Rules& rules) {
   const Failure found = *report.failure;
   if (found.diagnosis == Diagnosis::not_deterministic) return report;
   const Schedule smallest = shrink(report.schedule, [&](const Schedule& candidate) {
-    Outcome outcome = Simulation::once(test, Injector::from_schedule(candidate), rules);
+    Outcome outcome = run_once(test, Injector::from_schedule(candidate), rules);
     const bool same = outcome.failure && outcome.failure->diagnosis == found.diagnosis;
     return same ? std::optional{std::move(outcome.schedule)} : std::nullopt;
   });
@@ -100,7 +110,7 @@ std::optional<Report> replay_if_asked(const std::string& name, const Test& test,
     return std::nullopt;
   }
   const Injector faults = Injector::from_schedule(saved.schedule);
-  Outcome outcome = Simulation::once(test, faults, rules, Recording::aloud);
+  Outcome outcome = run_once(test, faults, rules, Recording::aloud);
   if (!outcome.failure) outcome = confirmed(std::move(outcome), test, rules);
   Report report = report_of(name, std::move(outcome), 1);
   if (report.schedule.faults.size() < saved.schedule.faults.size()) {
@@ -132,8 +142,8 @@ Report explore(std::string_view name, const Test& test, const Rules& rules, cons
     const Injector faults = Injector::from_seed(search.first_seed + run - 1, rules.faults);
     Outcome outcome =
         is_run_twice(run)
-            ? confirmed(Simulation::once(test, faults, rules, Recording::on), test, rules)
-            : Simulation::once(test, faults, rules);
+            ? confirmed(run_once(test, faults, rules, Recording::on), test, rules)
+            : run_once(test, faults, rules);
     if (!outcome.failure) continue;
     Report report = shrunk(report_of(name, std::move(outcome), run), test, rules);
     if (search.folder) save(report, *search.folder);
@@ -145,7 +155,7 @@ Report explore(std::string_view name, const Test& test, const Rules& rules, cons
 Report explore_bytes(std::string_view name, const Test& test, std::string_view bytes,
                      const Rules& rules) {
   const Injector faults = Injector::from_bytes(bytes, rules.faults);
-  Report report = report_of(name, Simulation::once(test, faults, rules), 1);
+  Report report = report_of(name, run_once(test, faults, rules), 1);
   if (report) return report;
   return shrunk(std::move(report), test, rules);
 }

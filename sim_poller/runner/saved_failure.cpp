@@ -9,6 +9,7 @@ namespace ae::sim {
 namespace {
 
 constexpr std::string_view first_line = "ae-failure 1";
+constexpr std::string_view blanks = " \t\r\xc2\xa0";  // and a web page's no-break space
 constexpr std::size_t largest_file = std::size_t{1} << 20U;
 
 using Words = std::vector<std::string>;
@@ -17,7 +18,7 @@ using Words = std::vector<std::string>;
 Words words_of(std::string_view line) {
   Words words(1);
   for (const char c : line.substr(0, line.find('#'))) {
-    if (c != ' ' && c != '\t' && c != '\r') {
+    if (blanks.find(c) == std::string_view::npos) {
       words.back() += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
     } else if (!words.back().empty()) {
       words.emplace_back();

@@ -82,6 +82,29 @@ TEST(Saving, OneVariableReplaysTheFailure) {
   EXPECT_EQ(again.runs, 1U);
 }
 
+TEST(Saving, AReplaySaysSoIfItsFaultsNoLongerStrike) {
+  const TemporaryFolder folder;
+  const auto stale =
+      folder.write("stale", "ae-failure 1\ntest journal-1\nseed 1\nfault reset server 999 0\n");
+  testing::internal::CaptureStderr();
+  EXPECT_TRUE(explore_with("AE_REPLAY", stale, careful));
+  EXPECT_TRUE(testing::internal::GetCapturedStderr().ends_with(
+      "Only 0 of the 1 saved faults struck: the program has changed\n"));
+}
+
+TEST(Saving, AProgramThatIsNotDeterministicFailsItsReplayToo) {
+  const TemporaryFolder folder;
+  int runs = 0;
+  const auto counts = [&](Simulation& sim) {
+    sim.note(std::to_string(++runs));
+    sim.run();
+  };
+  const Report found = explore("Journal/1", counts, {}, {.folder = folder.path()});
+  const Report again = explore_with("AE_REPLAY", found.saved_as, counts);
+  ASSERT_FALSE(again);
+  EXPECT_EQ(again.failure->diagnosis, Diagnosis::not_deterministic);
+}
+
 TEST(Saving, AFolderThatCannotBeWrittenLosesNothingElse) {
   const TemporaryFolder folder;
   const Report report = explore("journal", careless, {}, {.folder = folder.write("file", "")});
@@ -106,6 +129,16 @@ TEST(Variables, AreObeyedOrRefused) {
   EXPECT_EQ(explore_with("AE_REPLAY", anothers, careful).runs, 10U);
 }
 
+TEST(Variables, VerboseShowsWhatLedToAnAbort) {
+  const auto aborts = [](Simulation& sim) {
+    sim.note("so far, so good");
+    if (sim.seed() == 7) std::abort();
+    sim.run();
+  };
+  EXPECT_DEATH(static_cast<void>(explore_with("AE_VERBOSE", "1", aborts)),
+               "Seed 7:\n.*so far, so good\n$");
+}
+
 TEST(SavedFailure, ReadsAlikeHoweverAnEditorSavedIt) {
   const SavedFailure expected{"echo", {9, {{Fault::short_read, "client.2", 3, 4}}}};
   for (const std::string& text : {
@@ -113,7 +146,7 @@ TEST(SavedFailure, ReadsAlikeHoweverAnEditorSavedIt) {
            std::string{"ae-failure 1\ntest echo\nseed 9\nfault short_read client.2 3 4"},
            std::string{"ae-failure 1\rtest echo\rseed 9\rfault short_read client.2 3 4\r"},
            std::string{"\xef\xbb\xbf# Mine\r\nAE-Failure 1\r\n\r\n Test\tEcho \r\nSEED 9\r\n"
-                       "Fault SHORT_READ Client.2 3 4 # why\r\n"},
+                       "Fault\u00a0SHORT_READ Client.2 3 4 # why\r\n"},
        }) {
     EXPECT_EQ(parse_saved_failure(text), expected) << text;
   }
