@@ -17,3 +17,9 @@ ae_example(echo_simulated echo/simulated.cpp ae::sim)
 foreach(mistake IN ITEMS read_once no_delay zero_timeout capped_batch timer_leak)
   ae_example(${mistake} mistakes/${mistake}.cpp ae::sim)
 endforeach()
+
+# A project of its own, which takes none of this build's flags: once is enough.
+if(NOT AE_INSTRUMENT)
+  add_test(NAME example_tutorial COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tutorial/follow.sh)
+  set_tests_properties(example_tutorial PROPERTIES LABELS examples TIMEOUT 600)
+endif()
