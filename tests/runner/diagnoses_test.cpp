@@ -118,6 +118,15 @@ TEST(Diagnosis, TimersPilingUp) {
   EXPECT_EQ(verdict_on(keeps_timers_for(30s), thrice), "passed 1 run");
 }
 
+TEST(Diagnosis, TimersThatMultiplyAreStoppedBeforeMemoryRunsOut) {
+  const auto breeds = [](Sketch& self) {
+    self.loop.every(0s, [&] {
+      for (int i = 0; i < 260'000; ++i) self.loop.after(1h, [] {});
+    });
+  };
+  EXPECT_EQ(verdict_on(breeds), "timers piling up: server has over a million timers");
+}
+
 TEST(Diagnosis, NotDeterministic) {
   int runs = 0;
   const auto test = [&](Simulation& sim) {

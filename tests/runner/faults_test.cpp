@@ -183,6 +183,42 @@ TEST(Faults, EachSeedSwitchesSomeKindsOffAndNoneStrikesUnlessAllowed) {
   }
 }
 
+TEST(Faults, NoneStrikesWhileTheProgramsDrain) {
+  const auto test = [](Simulation& sim) {
+    start_echo(sim);
+    sim.client().connect(port).send("a").expect("a");
+    sim.run();
+  };
+  // The server's third opportunity is its read of the end, once the clients have been closed.
+  for (const std::uint64_t chance : {2U, 3U}) {
+    const Report report = replay("test", test, {1, {{Fault::reset, "server", chance}}});
+    EXPECT_TRUE(report) << report;
+    EXPECT_EQ(report.schedule.faults.size(), 3 - chance);
+  }
+}
+
+TEST(Clients, OneThatDoesNotReadIsHeldBackAndOneThatAbortsResets) {
+  expect_pass([](Simulation& sim) {
+    Process& server = start_echo(sim);
+    const std::string text(300'000, 'x');
+    const Client& reader = sim.client().connect(port).send(text).expect(text);
+    const Client& deaf = sim.client().connect(port).send_without_reading(text);
+    sim.run_for(1s);
+    EXPECT_TRUE(reader.finished());
+    EXPECT_FALSE(deaf.finished());
+    server.crash();
+    sim.run();
+    EXPECT_TRUE(deaf.lost());
+  });
+  const auto aborts = [](Simulation& sim) {
+    start_echo(sim);
+    sim.client().connect(port).sleep(1ms).abort();
+    sim.run();
+  };
+  EXPECT_NE(replay("test", aborts, {}).timeline.text().find("read fd 4 -> ECONNRESET"),
+            std::string::npos);
+}
+
 TEST(Clients, TakeRepliesInEveryWay) {
   expect_pass([](Simulation& sim) {
     start_echo(sim);
