@@ -32,6 +32,7 @@ struct Target {
 };
 
 inline constexpr double within_a_tenth = 1 / 1.1;
+inline constexpr double no_target = 0;  // the ratio is only reported
 
 struct Contestant {
   std::string name;

@@ -1,0 +1,66 @@
+#!/usr/bin/env bash
+# Builds and runs the benchmarks, and writes their report.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+source "$root/cmake/setup.sh"
+folder=$root/build/release/bench
+
+usage() {
+  cat <<'END'
+usage: ./run bench [--rounds N] [--only TEXT] [GROUP...]
+
+  GROUP        timers, sockets, simulation, or another in build/release/bench/groups
+  --rounds N   samples of each figure (5)
+  --only TEXT  just the tables whose id contains TEXT, such as timers-expire
+
+With no arguments, it runs everything and rewrites docs/performance.md. Otherwise it prints the
+report. The samples are left in build/release/bench/samples.jsonl. It needs Linux and a quiet machine.
+END
+}
+
+arguments=$#
+groups=()
+export AE_BENCH_ROUNDS=5 AE_BENCH_ONLY=
+while (($#)); do
+  case $1 in
+    -h | --help) usage && exit ;;
+    --rounds)
+      [[ ${2-} =~ ^[1-9][0-9]{0,3}$ ]] || give_up "--rounds takes a number from 1 to 9999"
+      AE_BENCH_ROUNDS=$2 && shift
+      ;;
+    --only)
+      [[ -n ${2-} ]] || give_up "--only takes part of a table's id, such as timers-expire"
+      AE_BENCH_ONLY=$2 && shift
+      ;;
+    -*) usage >&2 && exit 2 ;;
+    *) groups+=("$1") ;;
+  esac
+  shift
+done
+
+[[ $(uname) == Linux ]] || give_up "the benchmarks need Linux"
+configure release
+cmake "$root/build/release" >/dev/null
+mapfile -t known <"$folder/groups"
+((${#groups[@]})) || groups=("${known[@]}")
+for group in "${groups[@]}"; do
+  grep -qxFe "$group" "$folder/groups" || give_up "there is no group $group. Choose from: ${known[*]}"
+done
+
+peers=(libasio-dev libev-dev libevent-dev libuv1-dev libhiredis-dev redis-tools)
+need "${peers[@]}" python3-matplotlib
+need_conda redis-server=7.4.7 redis-server=8.8.0 valkey-server=9.1.0
+build release "${groups[@]/#/bench_}"
+
+for group in "${groups[@]}"; do
+  "$folder/bench_$group" || give_up "the group $group failed; its message is above"
+done >"$folder/samples.jsonl"
+[[ -s $folder/samples.jsonl ]] || give_up "no table's id contains $AE_BENCH_ONLY"
+
+if ((arguments)); then
+  "$root/bench/report.py" "$folder/samples.jsonl" "$folder/performance.md" --packages "${peers[@]}"
+  cat "$folder/performance.md"
+else
+  "$root/bench/report.py" "$folder/samples.jsonl" "$root/docs/performance.md" --packages "${peers[@]}"
+  echo "run: wrote docs/performance.md" >&2
+fi
