@@ -41,7 +41,11 @@ class Callback<R(Args...)> {
   }
 
   ~Callback() {
-    if (operations_ != nullptr && operations_->destroy != nullptr) operations_->destroy(storage_);
+    if (needs_destroying()) operations_->destroy(storage_);
+  }
+
+  [[nodiscard]] bool needs_destroying() const {
+    return operations_ != nullptr && operations_->destroy != nullptr;
   }
 
   explicit operator bool() const { return operations_ != nullptr; }
@@ -110,7 +114,7 @@ class Handler<void(Args...)> {
     return !callback_.owner_before(other) && !other.owner_before(callback_);
   }
 
-  void operator()(Args... args) const {
+  [[gnu::always_inline]] void operator()(Args... args) const {
     const auto keep_alive = callback_;
     (*keep_alive)(args...);
   }

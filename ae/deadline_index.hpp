@@ -30,6 +30,9 @@ class DeadlineIndex {
     if (deadline < std::exchange(nodes_[position], deadline)) lower_bounds(position, deadline);
   }
 
+  // Unlike `set`, it does not wait for the old deadline to come from memory.
+  void clear(std::size_t position) { nodes_[position] = never; }
+
   // Walks backwards, down into each node that may hold a due deadline and up from each finished
   // block.
   std::optional<std::size_t> last_due_before(std::size_t end, Instant now) {
@@ -95,26 +98,31 @@ class DeadlineIndex {
   }
 
   // In pairs, which compiles to neither branches nor one long chain of comparisons.
-  void tighten(std::size_t level, std::size_t node) {
-    const auto below = children(level, node);
+  static Instant lowest(std::span<const Instant, fan_out> block) {
     const auto lower = [](Instant a, Instant b) { return Instant{std::min(a, b)}; };
-    at(level, node) = lower(lower(lower(below[0], below[1]), lower(below[2], below[3])),
-                            lower(lower(below[4], below[5]), lower(below[6], below[7])));
+    return lower(lower(lower(block[0], block[1]), lower(block[2], block[3])),
+                 lower(lower(block[4], block[5]), lower(block[6], block[7])));
+  }
+
+  void tighten(std::size_t level, std::size_t node) {
+    at(level, node) = lowest(children(level, node));
   }
 
   // The earliest deadline beneath a node, or `best` if that is earlier.
   Instant earliest(std::size_t level, std::size_t node, Instant best) {
     const auto below = children(level, node);
-    if (level == 1) {
-      for (const Instant deadline : below) {
-        if (deadline != at_once) best = std::min(best, deadline);
-      }
-    } else {
-      // Starting at the lowest bound usually rules out all the others.
-      const auto lowest = static_cast<std::size_t>(std::ranges::min_element(below) - below.begin());
-      for (std::size_t step = 0; step < fan_out; ++step) {
-        const std::size_t child = (lowest + step) % fan_out;
-        if (below[child] < best) best = earliest(level - 1, node * fan_out + child, best);
+    const Instant bound = at(level, node) = lowest(below);
+    if (level == 1 && bound != at_once) return std::min(best, bound);
+
+    // Starting at the lowest bound usually rules out all the others.
+    const auto first = static_cast<std::size_t>(std::ranges::find(below, bound) - below.begin());
+    for (std::size_t step = 0; step < fan_out; ++step) {
+      const std::size_t child = (first + step) % fan_out;
+      if (below[child] >= best) continue;
+      if (level > 1) {
+        best = earliest(level - 1, node * fan_out + child, best);
+      } else if (below[child] != at_once) {
+        best = below[child];
       }
     }
     tighten(level, node);

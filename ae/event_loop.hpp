@@ -63,7 +63,7 @@ class EventLoop {
       if (has(flags, Run::before_sleep) && before_sleep_) before_sleep_();
 
       const Batch batch{ready_, ++polls_};
-      const Result<> polled = poll(timeout(flags));
+      const Result<> polled = poll(flags);
       const std::size_t end = ready_.size();
       reading_is_fresh_ = false;
 
@@ -203,8 +203,9 @@ class EventLoop {
   }
 
   // Running out of memory is a failure like any other, so that after-sleep still runs.
-  Result<> poll(Timeout wait) try {
-    return poller_.poll(wait, ready_);
+  // Inlined, because each return that spans a system call is mispredicted.
+  [[gnu::always_inline]] Result<> poll(Run flags) try {
+    return poller_.poll(timeout(flags), ready_);
   } catch (const std::bad_alloc&) {
     return std::errc::not_enough_memory;
   }

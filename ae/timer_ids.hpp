@@ -35,7 +35,7 @@ class TimerIds {
     const std::uint64_t position = static_cast<std::uint64_t>(id) - dropped_;
     if (position >= hashed_ && position < size_) [[likely]]
       return static_cast<Position>(position);
-    return hashed_ == 0 ? absent : table_[bucket_of(id)];
+    return hashed_ == 0 ? absent : table_[bucket_of(id)].position;
   }
 
   // The position of the first id that is not lower.
@@ -47,13 +47,13 @@ class TimerIds {
   // Makes the rebuild to `capacity` one that cannot fail.
   void reserve(std::size_t capacity) {
     ids_.reserve(capacity);
-    table_.reserve(2 * capacity);
+    table_.reserve(capacity);
   }
 
   // Moves an id, leaving `find` wrong until the next rebuild.
   void move(std::size_t from, std::size_t to) { ids_[to] = ids_[from]; }
 
-  // Keeps the first `size` ids and makes room for `capacity`, a power of two.
+  // Keeps the first `size` ids and makes room for `capacity`, a power of two, at least twice as many.
   void rebuild(std::size_t size, std::size_t capacity) {
     ids_.resize(capacity);
     dropped_ += size_ - size;
@@ -62,10 +62,10 @@ class TimerIds {
       --hashed_;
     }
 
-    table_.assign(2 * capacity, absent);
+    table_.assign(std::bit_ceil(2 * hashed_), {});
     hash_shift_ = std::countl_zero(std::uint64_t{table_.size() - 1});
     for (Position position = 0; position < hashed_; ++position) {
-      table_[bucket_of(ids_[position])] = position;
+      table_[bucket_of(ids_[position])] = {ids_[position], position};
     }
   }
 
@@ -75,18 +75,24 @@ class TimerIds {
   }
 
  private:
+  // With its own copy of the id, so that a search misses the cache only once.
+  struct [[gnu::packed]] Bucket {
+    TimerId id{};
+    Position position = absent;
+  };
+
   // The bucket that holds `id`, or else the empty one that would.
   [[nodiscard]] std::size_t bucket_of(TimerId id) const {
     constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;  // spreads a run of ids evenly
     std::size_t bucket = (static_cast<std::uint64_t>(id) * golden_ratio) >> hash_shift_;
-    while (table_[bucket] != absent && ids_[table_[bucket]] != id) {
+    while (table_[bucket].id != id && table_[bucket].position != absent) {
       bucket = (bucket + 1) & (table_.size() - 1);
     }
     return bucket;
   }
 
   std::vector<TimerId> ids_;
-  std::vector<Position> table_;
+  std::vector<Bucket> table_;
   std::size_t size_ = 0;
   std::size_t hashed_ = 0;     // the positions below this one
   std::uint64_t dropped_ = 0;  // by all the rebuilds

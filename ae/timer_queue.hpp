@@ -47,6 +47,7 @@ class TimerQueue {
 
   TimerId add(Instant deadline, TimerHandler&& handler, Finalizer&& finalizer) {
     if (ids_.size() == deadlines_.capacity()) make_room();
+    statuses_[ids_.size()] = {State::waiting, finalizer || handler.needs_destroying()};
     timers_.emplace_back(std::move(handler), std::move(finalizer));  // the last step that can fail
     deadlines_.set(ids_.size(), deadline);
     ++count_;
@@ -56,14 +57,16 @@ class TimerQueue {
   bool cancel(TimerId id) {
     const auto position = ids_.find(id);
     if (position == TimerIds::absent) return false;
-    State& state = timers_[position].state;
+    auto& [state, needs_cleanup] = statuses_[position];
     if (state == State::running) {
       state = State::cancelled_while_running;
-    } else if (state == State::waiting) {
+    } else if (state != State::waiting) {
+      return false;
+    } else if (needs_cleanup) {
       const TimerHandler released = std::move(timers_[position].handler);
       end(position);
     } else {
-      return false;
+      forget(position);
     }
     return true;
   }
@@ -101,7 +104,7 @@ class TimerQueue {
   }
 
   [[nodiscard]] bool has_ended(Cursor cursor) const {
-    return timers_[cursor.position].state == State::ended;
+    return statuses_[cursor.position].state == State::ended;
   }
 
   // Forgets the timer at the cursor, whether it has ended or not.
@@ -114,19 +117,18 @@ class TimerQueue {
 
   // Lends out the handler. Until `finish`, the timer is invisible to nested passes.
   TimerHandler start(Cursor cursor) {
-    Timer& timer = timers_[cursor.position];
-    timer.state = State::running;
-    deadlines_.set(cursor.position, never);
-    return std::move(timer.handler);
+    statuses_[cursor.position].state = State::running;
+    deadlines_.clear(cursor.position);
+    return std::move(timers_[cursor.position].handler);
   }
 
   // Re-arms the timer, taking `handler` back, or ends it.
   void finish(Cursor cursor, TimerHandler& handler, std::optional<Instant> deadline) {
     const std::size_t position = locate(cursor);
-    Timer& timer = timers_[position];
-    if (!deadline || timer.state == State::cancelled_while_running) return end(position);
-    timer.state = State::waiting;
-    timer.handler = std::move(handler);
+    State& state = statuses_[position].state;
+    if (!deadline || state == State::cancelled_while_running) return end(position);
+    state = State::waiting;
+    timers_[position].handler = std::move(handler);
     deadlines_.set(position, *deadline);
   }
 
@@ -137,6 +139,7 @@ class TimerQueue {
     repack(roomy_capacity());
     ids_.shrink_to_fit();
     timers_.shrink_to_fit();
+    statuses_.shrink_to_fit();
     deadlines_.shrink_to_fit();
   }
 
@@ -153,7 +156,12 @@ class TimerQueue {
 
     TimerHandler handler;
     Finalizer finalizer;
-    State state = State::waiting;
+  };
+
+  // Kept apart from the timer, so that most cancellations need not fetch it from memory.
+  struct Status {
+    State state;
+    bool needs_cleanup;  // it has a finalizer, or a handler with a destructor
   };
 
   // Reads the deadline rather than the state, so that rescheduling touches one cache line.
@@ -169,14 +177,14 @@ class TimerQueue {
   // Deletion is lazy only for the finalizer's sake.
   void end(std::size_t position) {
     if (!timers_[position].finalizer) return forget(position);
-    timers_[position].state = State::ended;
+    statuses_[position].state = State::ended;
     deadlines_.set(position, DeadlineIndex::at_once);
     ++ended_;
   }
 
   void forget(std::size_t position) {
-    timers_[position].state = State::forgotten;
-    deadlines_.set(position, never);
+    statuses_[position].state = State::forgotten;
+    deadlines_.clear(position);
     --count_;
   }
 
@@ -190,6 +198,7 @@ class TimerQueue {
     if (capacity > TimerIds::absent) throw std::bad_alloc{};
     ids_.reserve(capacity);
     timers_.reserve(capacity);
+    statuses_.reserve(capacity);
     deadlines_.reserve(capacity);
     repack(capacity);
   }
@@ -198,21 +207,24 @@ class TimerQueue {
   void repack(std::size_t capacity) {
     std::size_t kept = 0;
     for (std::size_t position = 0; kept < count_; ++position) {
-      if (timers_[position].state == State::forgotten) continue;
+      if (statuses_[position].state == State::forgotten) continue;
       if (kept != position) {
         ids_.move(position, kept);
         timers_[kept] = std::move(timers_[position]);
+        statuses_[kept] = statuses_[position];
         deadlines_.move(position, kept);
       }
       ++kept;
     }
     ids_.rebuild(kept, capacity);
     timers_.erase(timers_.begin() + static_cast<std::ptrdiff_t>(kept), timers_.end());
+    statuses_.resize(capacity);
     deadlines_.rebuild(kept, capacity);
   }
 
-  TimerIds ids_;  // these three are parallel
+  TimerIds ids_;  // these four are parallel
   std::vector<Timer> timers_;
+  std::vector<Status> statuses_;
   DeadlineIndex deadlines_;
   std::size_t count_ = 0;  // not forgotten
   std::size_t ended_ = 0;

@@ -63,7 +63,8 @@ long long aeCreateTimeEvent(aeEventLoop* loop, long long milliseconds, aeTimePro
 
 int aeDeleteTimeEvent(aeEventLoop* loop, long long id) { return loop->delete_time_event(id); }
 
-int aeProcessEvents(aeEventLoop* loop, int flags) {
+// Flattened, because each return that spans a system call is mispredicted.
+[[gnu::flatten]] int aeProcessEvents(aeEventLoop* loop, int flags) {
   return or_errno(AE_ERR, [&] { return loop->process_events(flags); });
 }
 

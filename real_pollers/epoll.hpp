@@ -36,7 +36,7 @@ class EpollPoller {
     return changed;
   }
 
-  Result<> poll(Timeout timeout, std::vector<Ready>& batch) {
+  [[gnu::always_inline]] Result<> poll(Timeout timeout, std::vector<Ready>& batch) {
     const auto count = system_->epoll_wait(epoll_.get(), events_, whole_milliseconds(timeout));
     if (count.error() == std::errc::interrupted) return {};
     if (!count) return count.error();

@@ -158,6 +158,14 @@ TEST_F(TimerMemory, IsReturnedAsABurstPassesThoughSurvivorsAreScatteredThroughIt
   }
 }
 
+TEST_F(TimerMemory, KeepsLittleAfterABurstOfAnySize) {
+  for (int burst = 100; burst < 20'000; burst *= 2) {
+    for (int left = burst; left > 0; --left) add(0ms);
+    iterate(loop);
+    EXPECT_LE(held(), bytes_retained) << burst;
+  }
+}
+
 TEST_F(TimerMemory, AnAdditionThatFailsAfterShrinkingChangesNothing) {
   add(1h);
   for (int left = 10'000; left > 0; --left) add(0ms);
