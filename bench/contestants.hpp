@@ -29,6 +29,8 @@ inline const Program libevent{"libevent", {"bench/trial_libevent"}};
 inline const Program libuv{"libuv", {"bench/trial_libuv"}};
 inline const Program asio{"Asio", {"bench/trial_asio"}};
 
+inline Program raw(const std::string& call) { return {"raw " + call, {"bench/trial_raw", call}}; }
+
 inline const Words other_libraries{libev.name, libevent.name, libuv.name, asio.name};
 
 // `order` is what trials/workloads.hpp reads as an Order.

@@ -26,7 +26,7 @@ void compare(const Table& table, const std::string& row, const std::vector<Conte
   if (!wanted(table)) return;
   std::vector<Samples> samples;
   for (const Contestant& contestant : contestants) samples.push_back({contestant.name, {}});
-  for (int round = 0; round < rounds(); ++round) {
+  for (int round = 0; round < rounds() * table.samples_a_round; ++round) {
     // Each round starts one further on, so that nobody always follows the same neighbour.
     for (std::size_t turn = 0; turn < contestants.size(); ++turn) {
       const std::size_t next = (turn + static_cast<std::size_t>(round)) % contestants.size();

@@ -20,6 +20,7 @@ struct Table {
   std::string row_heading;
   Better better = Better::lower;
   bool plot = false;
+  int samples_a_round = 1;  // more where the differences are as small as the noise
 };
 
 // `ours` should be at least `ratio` times as good as the best of `against`, by their medians, so

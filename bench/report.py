@@ -14,23 +14,8 @@ from pathlib import Path
 from statistics import median
 
 import matplotlib
+import matplotlib.ticker
 from matplotlib.figure import Figure
-
-INTRODUCTION = """\
-# Performance
-
-`./run bench` wrote this page. `./run bench --help` shows how to run a part of it.
-
-Each figure is the median of {rounds} samples. The contestants in a row take turns, so that they meet
-the same noise. Unless a table says otherwise, a sample is processor time, the kernel's included.
-Each loop is sampled in a fresh process, with its locks off and its quickest idiom: see
-[bench/trials](../bench/trials). "C++" is `ae::DefaultLoop`, "libae" is the same loop behind `ae.h`,
-and "Redis's ae" is called inside conda-forge's build of Redis 7.4.7.
-
-A ratio says how many times as good the first contestant is as the second, so above 1× is better.
-Its target follows in brackets; "within 10%" is 0.91×. A table's spread is the typical distance
-between a figure's highest and lowest sample: take ratios that close to 1× for ties.
-"""
 
 
 def figure_text(value):
@@ -87,6 +72,9 @@ class Table:
         self.contestants = list(dict.fromkeys(n for row in self.rows for n in row.medians))
         self.headings = list(dict.fromkeys(h for row in self.rows for h in row.comparisons))
 
+    def sample_count(self):
+        return min(len(values) for row in self.rows for values in row.samples.values())
+
     def spread(self):
         spreads = [
             (max(values) - min(values)) / abs(median(values))
@@ -123,8 +111,8 @@ class Table:
             f"## {about['title']}",
             about["method"],
             markdown_table(header, map(self.cells, self.rows), "--:"),
-            f"In {about['unit']}; {about['better']} is better. Spread {self.spread():.0%}. "
-            f"Table `{about['table']}`.",
+            f"In {about['unit']}; {about['better']} is better. "
+            f"Samples: {self.sample_count()}, spread {self.spread():.0%}. Table `{about['table']}`.",
         ]
         if about["plot"]:
             file = f"plots/{about['table']}.svg"
@@ -180,28 +168,30 @@ def machine(build_folder, packages):
     return markdown_table(["Measured on", ""], rows)
 
 
-def read_tables(samples):
+def read_tables(files):
     by_id = {}
-    for line in map(json.loads, samples.read_text(encoding="utf-8").splitlines()):
-        if line["version"] != 1:
-            raise SystemExit(f"{samples} is from another version; run the benchmarks again")
-        by_id.setdefault(line["table"], []).append(line)
+    for file in files:
+        for line in map(json.loads, file.read_text(encoding="utf-8").splitlines()):
+            if line["version"] != 1:
+                raise SystemExit(f"{file} is from another version; run the benchmarks again")
+            by_id.setdefault(line["table"], []).append(line)
     return [Table(lines) for lines in by_id.values()]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("samples", type=Path, help="BUILD/bench/samples.jsonl")
     parser.add_argument("page", type=Path, help="the Markdown file to write; plots/ goes beside it")
+    parser.add_argument("samples", type=Path, nargs="+", help="BUILD/bench/GROUP.jsonl")
+    parser.add_argument("--introduction", type=Path, required=True, help="how the page begins")
     parser.add_argument("--packages", nargs="*", help="Debian packages whose versions to state")
     options = parser.parse_args()
 
     tables = read_tables(options.samples)
-    rounds = max(len(values) for values in tables[0].rows[0].samples.values())
+    rounds = min(table.sample_count() for table in tables)
     verdicts = [line for table in tables for line in table.verdicts()]
     parts = [
-        INTRODUCTION.format(rounds=rounds).rstrip(),
-        machine(options.samples.resolve().parents[1], options.packages),
+        options.introduction.read_text(encoding="utf-8").replace("{rounds}", str(rounds)).rstrip(),
+        machine(options.samples[0].resolve().parents[1], options.packages),
     ]
     if verdicts:
         parts += ["## Targets", markdown_table(["Work", "Comparison", "Rows met", ""], verdicts)]

@@ -9,16 +9,17 @@ usage() {
   cat <<'END'
 usage: ./run bench [--rounds N] [--only TEXT] [GROUP...]
 
-  GROUP        timers, sockets, simulation, or another in build/release/bench/groups
+  GROUP        timers, sockets, simulation or server (all four)
   --rounds N   samples of each figure (5)
   --only TEXT  just the tables whose id contains TEXT, such as timers-expire
 
-With no arguments, it runs everything and rewrites docs/performance.md. Otherwise it prints the
-report. The samples are left in build/release/bench/samples.jsonl. It needs Linux and a quiet machine.
+The first three groups together rewrite docs/performance.md, and server rewrites
+docs/server-performance.md. With fewer groups, or with either option, the report is printed instead.
+The samples are left in build/release/bench/GROUP.jsonl. It needs Linux and a quiet machine.
 END
 }
 
-arguments=$#
+partial=0
 groups=()
 export AE_BENCH_ROUNDS=5 AE_BENCH_ONLY=
 while (($#)); do
@@ -26,11 +27,11 @@ while (($#)); do
     -h | --help) usage && exit ;;
     --rounds)
       [[ ${2-} =~ ^[1-9][0-9]{0,3}$ ]] || give_up "--rounds takes a number from 1 to 9999"
-      AE_BENCH_ROUNDS=$2 && shift
+      AE_BENCH_ROUNDS=$2 partial=1 && shift
       ;;
     --only)
       [[ -n ${2-} ]] || give_up "--only takes part of a table's id, such as timers-expire"
-      AE_BENCH_ONLY=$2 && shift
+      AE_BENCH_ONLY=$2 partial=1 && shift
       ;;
     -*) usage >&2 && exit 2 ;;
     *) groups+=("$1") ;;
@@ -53,14 +54,29 @@ need_conda redis-server=7.4.7 redis-server=8.8.0 valkey-server=9.1.0
 build release "${groups[@]/#/bench_}"
 
 for group in "${groups[@]}"; do
-  "$folder/bench_$group" || give_up "the group $group failed; its message is above"
-done >"$folder/samples.jsonl"
-[[ -s $folder/samples.jsonl ]] || give_up "no table's id contains $AE_BENCH_ONLY"
+  "$folder/bench_$group" >"$folder/$group.jsonl" || give_up "the group $group failed; its message is above"
+done
 
-if ((arguments)); then
-  "$root/bench/report.py" "$folder/samples.jsonl" "$folder/performance.md" --packages "${peers[@]}"
-  cat "$folder/performance.md"
-else
-  "$root/bench/report.py" "$folder/samples.jsonl" "$root/docs/performance.md" --packages "${peers[@]}"
-  echo "run: wrote docs/performance.md" >&2
-fi
+# report PAGE INTRODUCTION GROUP...: a page in docs/ is replaced only by a whole run of its groups.
+report() {
+  local page=$1 introduction=$root/bench/$2 group samples=()
+  shift 2
+  for group; do
+    if [[ " ${groups[*]} " == *" $group "* && -s $folder/$group.jsonl ]]; then
+      samples+=("$folder/$group.jsonl")
+    fi
+  done
+  ((${#samples[@]})) || return 0
+  local destination=$folder
+  if ((${#samples[@]} == $# && !partial)); then destination=$root/docs; fi
+  "$root/bench/report.py" "$destination/$page" "${samples[@]}" \
+    --introduction "$introduction" --packages "${peers[@]}"
+  [[ $destination != "$folder" ]] || cat "$destination/$page"
+  echo "run: wrote $destination/$page" >&2
+  reported=1
+}
+
+reported=0
+report performance.md introduction.md timers sockets simulation
+report server-performance.md server/introduction.md server
+((reported)) || give_up "no table's id contains $AE_BENCH_ONLY"

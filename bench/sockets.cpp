@@ -38,7 +38,6 @@ class Pairs {
   int count_;
 };
 
-Program raw(const std::string& call) { return {"raw " + call, {"bench/trial_raw", call}}; }
 Program ours(std::string name, const std::string& variant) {
   return {std::move(name), {"bench/trial_ours", variant}};
 }
@@ -56,7 +55,12 @@ void for_each_shape(const Table& table, const std::string& workload,
 }
 
 Table shaped_table(std::string id, std::string title, std::string method) {
-  return {std::move(id), std::move(title), std::move(method), "ns an event", "Pairs / active"};
+  return {.id = std::move(id),
+          .title = std::move(title),
+          .method = std::move(method),
+          .unit = "ns an event",
+          .row_heading = "Pairs / active",
+          .samples_a_round = 3};
 }
 
 void chains() {
@@ -97,6 +101,9 @@ void pollers() {
       if (call == "select" && count > 400) continue;
       programs.push_back(ours(call, call));
       targets.push_back({call, {raw(call).name}, within_a_tenth});
+    }
+    for (const char* scan : {"raw select", "raw poll"}) {
+      targets.push_back({"raw epoll", {scan}, no_target});
     }
     const Pairs pairs{count};
     compare(table, with_commas(count), doing(pairs.order("chain", 1), programs), targets);

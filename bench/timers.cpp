@@ -20,11 +20,18 @@ Table table_of(const std::string& name, std::string title, std::string method, b
 
 void classic(const Table& table, const std::string& workload, double ratio_at_100k = no_target) {
   const Program cpp{our_cpp.name, {"bench/trial_ours", "classic"}};
+  std::vector programs{cpp, our_libae, redis_ae};
+  if (workload == "iterate") programs.push_back(raw("epoll"));
+  const auto measure = [&](const std::string& row, const Words& order, double ratio) {
+    compare(table, row, doing(order, programs),
+            {{cpp.name, {redis_ae.name}, ratio}, {our_libae.name, {redis_ae.name}, ratio}});
+  };
   for (const int size : sizes) {
     const double ratio = size == 10 ? within_a_tenth : size == 100'000 ? ratio_at_100k : no_target;
-    compare(table, with_commas(size),
-            doing({workload, std::to_string(size)}, {cpp, our_libae, redis_ae}),
-            {{cpp.name, {redis_ae.name}, ratio}, {our_libae.name, {redis_ae.name}, ratio}});
+    measure(with_commas(size), {workload, std::to_string(size)}, ratio);
+    if (size == 100'000 && ratio != no_target) {
+      measure(with_commas(size) + " aged", {workload + "-aged", std::to_string(size)}, ratio);
+    }
   }
 }
 
@@ -34,14 +41,20 @@ void classic_calls() {
                    "is included, here and wherever timers are re-armed."),
           "create-delete");
   classic(table_of("rearm", "Re-arming by deleting and creating",
-                   "A random timer is replaced by one that is due in 60 s.", true),
+                   "A random timer is replaced by one that is due in 60 s. Redis's ae searches a "
+                   "list, which is quickest while it is new and lies in order in memory. In an "
+                   "aged row, each timer has taken the place of one that fired. Ours waits for a "
+                   "reading of the clock and for the cache misses of one hash lookup.",
+                   true),
           "rearm", 1000);
   classic(table_of("create-expire", "Creating and firing a timer",
                    "All are created with no delay, and then all fire. We return the memory of a "
                    "burst of thousands, so each of the larger rounds pays for fresh pages."),
           "create-expire");
   classic(table_of("iterate", "An empty iteration",
-                   "One iteration that does not block, with one idle descriptor and no timer due."),
+                   "One iteration that does not block, with one idle descriptor and no timer due. "
+                   "The raw figure is `epoll_wait` alone, to which a loop with timers has to add a "
+                   "reading of the clock."),
           "iterate", 1000);
 }
 

@@ -96,6 +96,13 @@ struct Select {
   std::vector<std::size_t> numbers;  // by descriptor, which are added in ascending order
 };
 
+double empty_iteration() {
+  Epoll call;
+  call.add(IdleLink{}.fd, 0);
+  return nanoseconds_each(
+      repeating([&](std::size_t) { epoll_wait(call.epoll, call.events.data(), 1, 0); }));
+}
+
 }  // namespace
 }  // namespace ae::bench
 
@@ -104,6 +111,7 @@ int main(int argc, char** argv) {
   require(argc > 1, "a call");
   const std::string_view call = argv[1];
   const Order order{{argv + 2, argv + argc}};
+  if (order.workload.starts_with("iterate")) report(empty_iteration());
   if (call == "epoll") run_chain<Raw<Epoll>>(order);
   if (call == "poll") run_chain<Raw<Poll>>(order);
   require(call == "select", "a known call");

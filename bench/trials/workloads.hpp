@@ -127,16 +127,29 @@ struct IdleLink {
   static void pass_on() { on_readable(); }
 };
 
+// How the waiting timers came to be there.
+enum class History : std::uint8_t {
+  fresh,    // one after another, so a list of them lies in order in memory
+  aged,     // each took the place of one that fired, in random order
+  churned,  // their ids are scattered among ten times as many that have ended
+};
+
 template <Contender Loop>
 class TimerWork {
  public:
-  explicit TimerWork(std::size_t count) : count_(count), loop_(count + 1) { loop_.watch(idle_); }
+  TimerWork(std::size_t count, History history)
+      : count_(count), history_(history), loop_(count + (history == History::aged ? count : 1)) {
+    loop_.watch(idle_);
+  }
 
-  // Leaves the live timers' ids scattered among ten times as many that have ended.
-  void start_all(bool churned) {
+  void start_all() {
+    if (history_ == History::aged) start_within(100ms, count_);
+    loop_.awaited = history_ == History::aged ? count_ : 0;
     for (std::size_t timer = 0; timer < count_; ++timer) {
+      while (count_ - loop_.awaited <= timer) loop_.iterate();
       loop_.start(timer, distant(timer));
-      for (std::size_t left = churned ? spread[timer] % 20 : 0; left > 0; --left) come_and_go(left);
+      if (history_ != History::churned) continue;
+      for (std::size_t left = spread[timer] % 20; left > 0; --left) come_and_go(left);
     }
     loop_.iterate();
   }
@@ -191,10 +204,10 @@ class TimerWork {
     loop_.stop(count_);
   }
 
-  void start_within(Millis span) {
+  void start_within(Millis span, std::size_t first = 0) {
     loop_.iterate();  // for loops that count from a cached time
     for (std::size_t timer = 0; timer < count_; ++timer) {
-      loop_.start(timer, 1ms + Millis{spread[timer]} % span);
+      loop_.start(first + timer, 1ms + Millis{spread[timer]} % span);
     }
   }
 
@@ -214,6 +227,7 @@ class TimerWork {
   }
 
   std::size_t count_;
+  History history_;
   IdleLink idle_;
   Loop loop_;
 };
@@ -259,6 +273,7 @@ template <class Loop>
 [[noreturn]] void run_chain(const Order& order) {
   Loop loop{order.count};
   Chain chain{loop, order.first_fd, order.count, order.rings, order.workload == "chain-timeouts"};
+  chain.run(1);  // some loops put off registering until now
   if constexpr (Contender<Loop>) {
     if (order.workload == "lateness-busy") report(lateness(loop));
   }
@@ -274,13 +289,15 @@ template <Contender Loop>
     report(lateness(loop));
   }
 
-  TimerWork<Loop> work{order.count};
+  TimerWork<Loop> work{order.count, workload.ends_with("-aged")      ? History::aged
+                                    : workload.ends_with("-churned") ? History::churned
+                                                                     : History::fresh};
   if (workload == "create-expire") report(work.create_and_expire());
   if (workload == "expire") report(work.expire());
   if (workload == "expire-gradually") report(work.expire_gradually());
-  work.start_all(workload == "rearm-churned");
+  work.start_all();
   if (workload == "create-delete") report(work.create_and_delete());
-  if (workload == "iterate") report(work.iterate());
+  if (workload.starts_with("iterate")) report(work.iterate());
   require(workload.starts_with("rearm"), "a known workload");
   report(work.rearm());
 }
