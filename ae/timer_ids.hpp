@@ -53,7 +53,8 @@ class TimerIds {
   // Moves an id, leaving `find` wrong until the next rebuild.
   void move(std::size_t from, std::size_t to) { ids_[to] = ids_[from]; }
 
-  // Keeps the first `size` ids and makes room for `capacity`, a power of two, at least twice as many.
+  // Keeps the first `size` ids and makes room for `capacity`, a power of two, at least twice as
+  // many.
   void rebuild(std::size_t size, std::size_t capacity) {
     ids_.resize(capacity);
     dropped_ += size_ - size;
