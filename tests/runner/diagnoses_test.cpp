@@ -141,6 +141,15 @@ TEST(Diagnosis, NotDeterministic) {
   EXPECT_EQ(report.runs, 1U);
 }
 
+TEST(Diagnosis, LaterSeedsAreRunTwiceToo) {
+  int runs = 0;
+  const auto test = [&](Simulation& sim) {
+    if (sim.seed() > 4) sim.note(std::to_string(++runs));
+    sim.run();
+  };
+  EXPECT_EQ(explore("t", test, {}, {.folder = {}}).runs, 64U);
+}
+
 TEST(Diagnosis, AFailureThatDoesNotComeBackIsNotDeterministic) {
   int runs = 0;
   const auto test = [&](Simulation& sim) {
@@ -169,6 +178,13 @@ TEST(Diagnosis, AnInvariantIsCheckedAsSoonAsAnythingHasRun) {
   };
   EXPECT_EQ(verdict(test), "check failed: it is never 3");
   EXPECT_EQ(ticks, 3);
+
+  const auto with_a_client = [](Simulation& sim) {
+    const Client& client = sim.client().sleep(1s);
+    sim.always("it has work left", [&] { return !client.finished(); });
+    sim.run();
+  };
+  EXPECT_EQ(verdict(with_a_client), "check failed: it has work left");
 }
 
 TEST(Diagnosis, WhatAClientExpects) {

@@ -119,25 +119,55 @@ TEST(Faults, ASignalEndsASleepAndClockStepsMoveOnlyTheWallClock) {
        {Fault::clock_back, "server", 2, 600}});
 }
 
-TEST(Faults, NagleHoldsASecondSmallWriteUnlessItIsSwitchedOff) {
-  const auto reply_time = [](bool no_delay) {
+TEST(Faults, AShortWriteBringsAnEdgeAndNothingElseDoes) {
+  expect_pass(
+      [](Simulation& sim) {
+        std::string unsent = "abc";
+        sim.start<Sketch>({.edge_triggered = true}, [&](Sketch& self) {
+          self.on_connection([&](int fd) {
+            const auto send_once = [&](int ready, Mask) {
+              unsent.erase(0, self.env.send(ready, unsent).or_throw("send"));
+            };
+            self.loop.watch(fd, Mask::writable, send_once).or_throw("watch");
+            self.loop.after(
+                1s, [&, socket = Descriptor{self.env, fd}] { self.loop.unwatch(socket.get()); });
+          });
+        });
+        sim.client().connect(port).expect("abc");
+        sim.run();
+      },
+      {{Fault::short_write, "server", 1, 1}});
+}
+
+TEST(Faults, NagleHoldsASecondSmallWriteUntilThereIsAReasonToSendIt) {
+  enum class Twist : std::uint8_t { none, no_delay, inherited, full_segment, shutdown, answer };
+  const auto reply_time = [](Twist twist) {
     Duration time{};
+    const std::string second(twist == Twist::full_segment ? 1'448 : 1, 'b');
     const auto test = [&](Simulation& sim) {
       sim.start<Sketch>("server", [&](Sketch& self) {
         self.on_connection([&](int fd) {
-          if (no_delay) self.env.set_no_delay(fd).or_throw("no delay");
-          for (const char* piece : {"a", "b"}) self.env.send(fd, piece).or_throw("send");
+          if (twist == Twist::no_delay) self.env.set_no_delay(fd).or_throw("no delay");
+          self.env.send(fd, "a").or_throw("send");
+          self.env.send(fd, second).or_throw("send");
+          if (twist == Twist::shutdown) self.env.shutdown(fd, Shutdown::write).or_throw("shutdown");
           self.loop.after(1s, [socket = Descriptor{self.env, fd}] {});
         });
+        if (twist == Twist::inherited) self.env.set_no_delay(self.owned[0].get()).or_throw("set");
       });
-      sim.client().connect(port).expect("ab").then([&](Client&) { time = sim.elapsed(); });
+      Client& client = sim.client().connect(port).expect("a");
+      if (twist == Twist::answer) client.send("carries the ACK");
+      client.expect(second).then([&](Client&) { time = sim.elapsed(); });
       sim.run();
     };
     EXPECT_TRUE(replay("test", test, {1, {{Fault::nagle, "server", 1}}}));
     return time / 1ms;
   };
-  EXPECT_EQ(reply_time(false), 40);
-  EXPECT_EQ(reply_time(true), 0);
+  using enum Twist;
+  EXPECT_EQ(reply_time(none), 40);
+  for (const Twist twist : {no_delay, inherited, full_segment, shutdown, answer}) {
+    EXPECT_EQ(reply_time(twist), 0) << static_cast<int>(twist);
+  }
 }
 
 TEST(Crash, KeepsWhatWasSyncedAndRestartsTheProgram) {
@@ -275,6 +305,17 @@ TEST(Processes, TalkToEachOtherWithDescriptorsOfTheirOwn) {
     });
     sim.run();
     EXPECT_EQ(reply, "ping");
+  });
+}
+
+TEST(Processes, RunOutOfDescriptorsAtTheirLimit) {
+  expect_pass([](Simulation& sim) {
+    sim.start<Sketch>({.descriptor_limit = 4}, [](Sketch& self) {
+      EXPECT_EQ(self.env.pipe().error(), std::errc::too_many_files_open);
+      EXPECT_EQ(self.own(self.env.listen({port}, 1)), 3);
+      EXPECT_EQ(self.env.connect({port}).error(), std::errc::too_many_files_open);
+    });
+    sim.run();
   });
 }
 

@@ -52,6 +52,33 @@ TEST(Shrinking, LeavesTheFewestFaultsEachAsEarlyAndSmallAsItCanBe) {
   EXPECT_TRUE(std::ranges::is_permutation(smallest.faults, expected));
 }
 
+TEST(Shrinking, DropsAFaultThatOnlyMovesAnother) {
+  const Schedule both{1, {{Fault::interrupt, "a", 1}, {Fault::reset, "a", 5}}};
+  const Schedule one{1, {{Fault::reset, "a", 3}}};
+  const auto still_fails = [&](const Schedule& candidate) {
+    return candidate == both || candidate == one ? std::optional{candidate} : std::nullopt;
+  };
+  EXPECT_EQ(shrink(both, still_fails), one);
+}
+
+TEST(Shrinking, KeepsTheDiagnosis) {
+  const auto test = [](Simulation& sim) {
+    Process& server = sim.start<Sketch>("server", [](Sketch&) {});
+    int refusals = 0;
+    for (int i = 0; i < 2'000; ++i) {
+      if (server.open("missing", OpenMode::read).error() == std::errc::too_many_files_open) {
+        ++refusals;
+      }
+    }
+    if (refusals == 1) throw std::runtime_error{"another failure, with fewer faults"};
+    sim.check(refusals == 0, "none is refused");
+    sim.run();
+  };
+  const Report report = explore("t", test, {.faults = Fault::no_descriptors}, {.folder = {}});
+  EXPECT_EQ(report.failure, (Failure{Diagnosis::check_failed, "none is refused"}));
+  EXPECT_EQ(report.schedule.faults.size(), 2U);
+}
+
 TEST(Shrinking, AFuzzersBytesGiveFaultsThatShrinkToo) {
   EXPECT_TRUE(explore_bytes("journal", careless, "").schedule.faults.empty());
   Random random{1};
