@@ -5,15 +5,20 @@ project(ae-reference VERSION 1.0.0 LANGUAGES C CXX
 # Embedded in another project, the default is the loop and the simulator alone, which need nothing
 # but the standard library.
 option(AE_BUILD_TOOLS "Build the judges, the server and their libraries" ${PROJECT_IS_TOP_LEVEL})
-option(AE_BUILD_TESTS "Build the tests" ${AE_BUILD_TOOLS})
+include(CMakeDependentOption)
+cmake_dependent_option(AE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL} AE_BUILD_TOOLS OFF)
 
 include(cmake/options.cmake)
 include(cmake/ae_conformance.cmake)
 
+# A project that embeds us compiles only the libraries that it links.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set(ae_on_demand EXCLUDE_FROM_ALL)
+endif()
 add_subdirectory(ae)
 add_subdirectory(real_pollers)
-add_subdirectory(sim_poller)
-add_subdirectory(c_api)
+add_subdirectory(sim_poller ${ae_on_demand})
+add_subdirectory(c_api ${ae_on_demand})
 
 if(AE_BUILD_TOOLS)
   find_package(absl REQUIRED)
@@ -39,4 +44,8 @@ if(AE_BUILD_TESTS AND LINUX)
   add_subdirectory(fuzz)
   add_subdirectory(evidence)
   add_subdirectory(bench)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
 endif()

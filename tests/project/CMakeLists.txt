@@ -1,1 +1,6 @@
-ae_test(layout_test SOURCES layout_test.cpp)
+ae_test(project_test SOURCES layout_test.cpp)
+
+# A package is made from a plain build.
+if(PROJECT_IS_TOP_LEVEL AND NOT AE_INSTRUMENT)
+  add_test(NAME package_test COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package_test.sh ${PROJECT_BINARY_DIR})
+endif()

@@ -1,0 +1,38 @@
+# cmake --install, and CPack. Every path in what is installed is relative, so it can be moved.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+set(headers ${CMAKE_INSTALL_INCLUDEDIR}/ae-reference)
+set(package ${CMAKE_INSTALL_LIBDIR}/cmake/ae-reference)
+
+set(libraries loop sim c c_static)
+install(DIRECTORY ae real_pollers sim_poller c_api/include/ DESTINATION ${headers}
+        FILES_MATCHING REGEX "\\.h(pp)?$")
+
+if(TARGET ae-conform)
+  list(APPEND libraries resp)
+  install(FILES resp/buffer.hpp resp/reply_writer.hpp resp/request_reader.hpp resp/words.hpp
+          DESTINATION ${headers}/resp)
+  install(TARGETS ae-conform ae-server resp-conform EXPORT targets)
+  install(TARGETS ae_agent ae_host DESTINATION ${CMAKE_INSTALL_BINDIR}/../libexec/ae-conform)
+endif()
+
+foreach(name IN LISTS libraries)
+  set_target_properties(ae_${name} PROPERTIES EXPORT_NAME ${name})
+  install(TARGETS ae_${name} EXPORT targets INCLUDES DESTINATION ${headers})
+endforeach()
+
+install(EXPORT targets NAMESPACE ae:: FILE ae-reference-targets.cmake DESTINATION ${package})
+write_basic_package_version_file(ae-reference-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES cmake/ae-reference-config.cmake cmake/ae_conformance.cmake
+              ${PROJECT_BINARY_DIR}/ae-reference-config-version.cmake DESTINATION ${package})
+
+file(RELATIVE_PATH pc_to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/ae.pc.in ae.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/ae.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+install(FILES SPEC.md README.md CHANGELOG.md CITATION.cff LICENSE TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_STRIP_FILES ON)
+include(CPack)

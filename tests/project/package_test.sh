@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# package_test.sh BUILD   packs that build, and uses the package and the git URL from elsewhere.
+# package_test.sh         the same, but builds a clone and deletes it first, and also builds
+#                         ae-conform from the git URL. Too slow for CI.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+work=$(mktemp -d "${TMPDIR:-/tmp}/ae package XXXXXX")
+trap 'rm -rf "$work"' EXIT
+cp -r "$root/tests/project/consumer" "$work"
+cd "$work"
+
+# consume NAME TESTS [CMAKE OPTION...]
+consume() {
+  cmake -S consumer -B "$1" -G Ninja "${@:3}"
+  cmake --build "$1"
+  ctest --test-dir "$1" --output-on-failure | tee "$1.log"
+  grep -q "0 tests failed out of $2$" "$1.log"
+}
+without_libraries=(-DCMAKE_DISABLE_FIND_PACKAGE_{absl,fmt,CLI11,GTest}=ON --no-warn-unused-cli)
+
+build=${1-$work/clone/build}
+if (($# == 0)); then
+  git clone -q "$root" clone
+  cmake -S clone -B "$build" -G Ninja -DAE_BUILD_TESTS=OFF
+  cmake --build "$build"
+fi
+cpack --config "$build/CPackConfig.cmake" -B packed
+mkdir prefix
+tar -xf packed/*.tar.gz -C prefix --strip-components=1
+rm -rf clone packed
+
+if grep -rlF -e "$root/" -e "$build/" prefix; then
+  echo "these files name the tree that they were built in" >&2
+  exit 1
+fi
+test -f prefix/share/doc/ae-reference/SPEC.md
+prefix/bin/ae-server --help | grep -- --port
+prefix/bin/resp-conform --help | grep -- --port
+
+consume installed 5 -DCMAKE_PREFIX_PATH="$work/prefix" "${without_libraries[@]}"
+
+libraries=$(dirname "$(find "$work/prefix" -name libae.so)")
+PKG_CONFIG_PATH=$libraries/pkgconfig pkg-config --cflags --libs ae | xargs cc -std=c99 -o tick consumer/tick.c
+LD_LIBRARY_PATH=$libraries ./tick
+
+# The working tree as it stands, whether or not it is committed.
+git init -q -b main origin
+tar -C "$root" --exclude=./build --exclude=./.git --exclude=node_modules -c . | tar -C origin -x
+git -C origin add --all
+git -C origin -c user.name=test -c user.email=test@localhost commit -qm "The working tree"
+from_git=(-DAE_GIT_URL="file://$work/origin" -DAE_GIT_TAG=main)
+consume fetched 3 "${from_git[@]}" "${without_libraries[@]}"
+if (($# == 0)); then
+  consume fetched_whole 5 "${from_git[@]}" -DAE_BUILD_TOOLS=ON
+fi
