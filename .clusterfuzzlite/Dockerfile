@@ -1,0 +1,5 @@
+FROM gcr.io/oss-fuzz-base/base-builder:ubuntu-24-04
+COPY . $SRC/ae-reference
+WORKDIR $SRC/ae-reference
+RUN bash -ec 'root=$PWD; source cmake/setup.sh; need "${build_packages[@]}"'
+COPY .clusterfuzzlite/build.sh $SRC/

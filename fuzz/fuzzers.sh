@@ -1,0 +1,21 @@
+# Sourced by run.sh and oss-fuzz-build.sh, with $root set: the fuzzers, and what each starts from.
+
+fuzzers=(parser server_simulated server_sockets append_only_file loop scenario_reader)
+
+# The example of a user's parser takes the same inputs as ours, and the two servers share theirs.
+corpus_of() {
+  local name=${1#example_}
+  echo "$root/fuzz/corpus/${name/#server_*/server}"
+}
+
+# Prints nothing for the loop, whose input has no words.
+dictionary_of() {
+  case $1 in
+    loop) ;;
+    scenario_reader) echo "$root/fuzz/dictionaries/scenario.dict" ;;
+    *) echo "$root/fuzz/dictionaries/resp.dict" ;;
+  esac
+}
+
+# Inputs are short, so an allocation past the limit can only follow a declared length.
+limits=(max_len=2048 malloc_limit_mb=128 timeout=60 entropic_scale_per_exec_time=1 print_funcs=0)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "fuzz/harness.hpp"
+#include "properties/checker/checker.hpp"
+#include "properties/probe.hpp"
+#include "properties/reference.hpp"
+#include "properties/scenario_text.hpp"
+
+namespace ae::fuzz {
+
+// The reference loop with one poller and one clock, on the simulated kernel.
+class ReferenceLoop {
+ public:
+  explicit ReferenceLoop(const properties::Configuration& configuration)
+      : name_(configuration.name),
+        subject_(configuration.make()),
+        dialect_(properties::probe(*subject_)) {}
+
+  void require_conformance(const properties::Scenario& scenario) const {
+    const auto violation = check(subject_->run(scenario, dialect_), dialect_).violation;
+    if (!violation) return;
+    fail(name_ + " breaks " + std::string{violation->clause.id()} + ": " + violation->message +
+         "\n\n" + text(scenario));
+  }
+
+ private:
+  std::string name_;
+  std::unique_ptr<properties::Subject> subject_;
+  properties::Dialect dialect_;
+};
+
+inline const std::vector<ReferenceLoop>& reference_loops() {
+  static const std::vector<ReferenceLoop> loops = [] {
+    const auto configurations = properties::reference_configurations();
+    return std::vector<ReferenceLoop>{configurations.begin(), configurations.end()};
+  }();
+  return loops;
+}
+
+}  // namespace ae::fuzz
