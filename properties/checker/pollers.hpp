@@ -11,7 +11,12 @@ class Pollers : public Unit {
  public:
   using Unit::Unit;
 
+  void on(const Happened& happened) { kernel_fails_ |= happened.step.op == Op::break_poller; }
+
   void on(const IterationWoke& woke) {
+    if (!kernel_fails_) {
+      judge.expect("POLLER-5", woke.how != PollEnd::failed, "the kernel rejected the poll");
+    }
     if (woke.how != PollEnd::ready && woke.how != PollEnd::batch_full) return;
     const bool has_cause = std::ranges::any_of(model.slots, [](const auto& numbered) {
       return numbered.second.mask != 0 && entry_for(numbered.first, numbered.second).allowed != 0;
@@ -35,6 +40,9 @@ class Pollers : public Unit {
     judge.expect("POLLER-4", done.value == ae_err, "a loop on select accepted descriptor {}",
                  done.call.fd);
   }
+
+ private:
+  bool kernel_fails_ = false;
 };
 
 }  // namespace ae::properties::checker

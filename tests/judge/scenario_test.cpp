@@ -147,6 +147,21 @@ TEST(Enumeration, EveryConfigurationPassesTheSmallScope) {
   }
 }
 
+TEST(Checker, ExcusesAFailedPollOnlyIfTheKernelWasBroken) {
+  const auto broken_after = [](Op op) {
+    std::vector<Record> trace;
+    for (const Event& event : std::vector<Event>{Call{Create{1}}, Returned{}, Happened{{.op = op}},
+                                                 Call{Process{time_events}}, PollBegan{no_timeout},
+                                                 PollEnded{PollEnd::failed}, Returned{ae_err}}) {
+      trace.push_back({{}, event});
+    }
+    const auto violation = check(trace, Dialect{}).violation;
+    return violation ? violation->clause.id() : "nothing";
+  };
+  EXPECT_EQ(broken_after(Op::break_poller), "nothing");
+  EXPECT_EQ(broken_after(Op::sleep), "POLLER-5");
+}
+
 TEST(Shrinker, KeepsOnlyWhatTheFailureNeeds) {
   const auto cancels_in_a_finalizer = [](const Scenario& scenario) {
     return std::ranges::adjacent_find(scenario.steps, [](const Step& first, const Step& second) {
