@@ -41,7 +41,9 @@ void Campaign::investigate(const Scenario& scenario) {
   const auto still_fails = [&](const Scenario& candidate) {
     if (patience_ <= 0) return false;
     auto again = violation_when_fresh(candidate);
-    if (!again || (again->symptom != symptom && again->clause != violation->clause)) return false;
+    if (!again) return false;
+    const bool same_symptom = again->symptom == symptom || again->symptom == violation->symptom;
+    if (!same_symptom && again->clause != violation->clause) return false;
     violation = std::move(again);
     return true;
   };

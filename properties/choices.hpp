@@ -16,6 +16,8 @@ class Choices {
   explicit Choices(std::uint64_t seed) : random_(seed) {}
   explicit Choices(std::span<const std::uint8_t> bytes) : bytes_(bytes) {}
 
+  [[nodiscard]] bool are_seeded() const { return random_.has_value(); }
+
   // From 0 to bound - 1.
   std::uint64_t below(std::uint64_t bound) {
     if (random_) return random_->below(bound);

@@ -25,6 +25,8 @@ class Generator {
 
   std::vector<Step> steps() && {
     set_up();
+    if (recipe_.burst) burst();
+    if (recipe_.crowd && has(Feature::timers) && has(Feature::cancellations)) churn();
     for (int left = choose_.between(2, 12); left > 0; --left) {
       choose_.one_in(3) ? iterate() : act();
     }
@@ -94,6 +96,25 @@ class Generator {
     ++depth_;
     for (int left = 12; left > 0; --left) add({.op = Op::return_, .amount = 10min / 1ms});
     --depth_;
+  }
+
+  // Timers come and go around some that stay, so that a loop has gaps to close among them.
+  void churn() {
+    for (int round = 0; round < 3; ++round) {
+      for (int left = choose_.between(30, 100); left > 0; --left) {
+        add({.op = Op::timer, .target = ++labels_, .amount = some_delay()});
+        add(Op::cancel, choose_.one_in(2) ? labels_ : some_label());
+      }
+      iterate();
+    }
+  }
+
+  // Thousands that end at once, after which a loop may give memory back.
+  void burst() {
+    for (int left = 4200; left > 0; --left) {
+      add({.op = Op::timer, .target = ++labels_, .amount = choose_.one_in(100) ? 1000 : 0});
+    }
+    add({.op = Op::run, .bits = main_flags});
   }
 
   void iterate() {

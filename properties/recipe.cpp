@@ -93,6 +93,8 @@ Recipe choose_recipe(Choices& choices, Clause aim, const ClauseSet& avoid) {
     }
   }
   recipe.crowd = choices.one_in(200);
+  // A fuzzer would dwell on these, and they are a thousand times slower than the rest.
+  recipe.burst = aim == "TIME-1" && choices.are_seeded() && choices.one_in(100);
   recipe.keeps_a_timer = avoid.contains("SLEEP-6");
   return recipe;
 }

@@ -47,7 +47,8 @@ struct Recipe {
 
   std::bitset<static_cast<std::size_t>(Feature::count)> features;
   ClauseSet risky;  // the clauses whose risky situations it sets up
-  bool crowd = false;
+  bool crowd = false;  // hundreds of descriptors and timers
+  bool burst = false;  // thousands of timers
   bool keeps_a_timer = false;
 };
 
