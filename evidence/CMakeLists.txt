@@ -5,3 +5,9 @@ add_library(real_kernel MODULE real_kernel.c)
 target_include_directories(real_kernel PRIVATE ${PROJECT_SOURCE_DIR})
 set_target_properties(real_kernel PROPERTIES PREFIX "" AE_UNINSTRUMENTED ON
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+# The scripts link it with their own build of properties/reference.cpp.
+add_library(ae_trial STATIC trial.cpp)
+target_link_libraries(ae_trial PRIVATE ae_properties)
+
+add_test(NAME mutants_test COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/mutants_test.py)

@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Measures how much of the loop the suite reaches, and rewrites docs/coverage.md.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+source "$root/cmake/setup.sh"
+need python3 util-linux clang-19 lld-19 llvm-19 libclang-rt-19-dev
+build release ae_trial
+exec python3 -B "$root/evidence/measure_coverage.py" "$@"

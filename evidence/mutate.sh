@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Plants faults in copies of the loop, and rewrites docs/mutants.md.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+source "$root/cmake/setup.sh"
+need python3 util-linux clang-19 lld-19
+build release ae-conform ae_trial
+exec python3 -B "$root/evidence/mutate.py" "$@"
