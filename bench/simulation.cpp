@@ -46,7 +46,8 @@ double echo_round_trip(S& system, std::size_t size, int connections) {
   }
 
   const double each = nanoseconds_each([&](std::size_t trips) {
-    for (received = 0; received < 2 * size * trips;) loop.run_once().or_throw("iterating");
+    received = 0;
+    while (received < 2 * size * trips) loop.run_once().or_throw("iterating");
     return received / (2 * size);
   });
   for (const int fd : sockets) {
