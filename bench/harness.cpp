@@ -1,12 +1,13 @@
 #include "bench/harness.hpp"
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 
 #include <cstdlib>
+#include <limits>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "real_pollers/descriptor_limit.hpp"
 #include "tests/support/programs.hpp"
 
 namespace ae::bench {
@@ -71,10 +72,7 @@ double number_from(const std::vector<std::string>& command) {
 }
 
 int run_group(const std::function<void()>& group) {
-  if (rlimit descriptors{}; getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
-    descriptors.rlim_cur = descriptors.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &descriptors);
-  }
+  raise_descriptor_limit(std::numeric_limits<int>::max());
   try {
     group();
     return EXIT_SUCCESS;

@@ -159,6 +159,7 @@ def machine(build_folder, packages):
     rows = [
         ["Processor", f"{processor.get('Model name')}, {os.cpu_count()} cores{virtual}"],
         ["System", f"Linux {platform.release().split('-')[0]}, {' '.join(platform.libc_ver())}"],
+        ["Load average", f"{os.getloadavg()[1]:.1f} over the last 5 minutes; a quiet run gives about 1"],
         ["Compiler", f"{compiler}, `{cache['CMAKE_CXX_FLAGS_RELEASE']}`"],
     ]
     if packages and shutil.which("dpkg-query"):

@@ -78,7 +78,10 @@ void chains() {
       "chain", programs, targets);
   for_each_shape(shaped_table("sockets-chain-timeouts", "The socket chain with idle timeouts",
                               "Each event also pushes back its pair's 60 s timer. libae and "
-                              "Redis's ae delete and create it; the raw loop has no timers."),
+                              "Redis's ae delete and create it; the raw loop has no timers. With "
+                              "one active pair, each event pays for a whole iteration: readings "
+                              "of the clock, in the loop and in `epoll_wait`, and a search for "
+                              "the next deadline."),
                  "chain-timeouts", programs, targets);
 }
 
