@@ -75,7 +75,11 @@ struct KqueueCalls {
 
   static Result<int> kevent_wait(int queue, std::span<Kevent> ready, Timeout timeout) {
     const timespec wait = timespec_of(timeout.value_or(Duration{}));
+#ifdef __NetBSD__
+    const auto room = ready.size();
+#else
     const auto room = static_cast<int>(ready.size());
+#endif
     return number(::kevent(queue, nullptr, 0, ready.data(), room, timeout ? &wait : nullptr));
   }
 #endif

@@ -18,7 +18,6 @@
 #include <climits>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <span>
 #include <string>
 #include <string_view>
@@ -49,18 +48,18 @@ class RealSystem : public posix::EpollCalls,
 
   static Result<int> select(int count, FdSet& readable, FdSet& writable, Timeout timeout) {
     if (static_cast<std::size_t>(count) > readable.size()) return std::errc::invalid_argument;
-    fd_set reading = native(readable);
-    fd_set writing = native(writable);
+    FdWords reading = words_of(readable);
+    FdWords writing = words_of(writable);
     timeval wait{};
     if (timeout) {
       wait.tv_sec = static_cast<time_t>(timeout->count() / std::micro::den);
       wait.tv_usec = static_cast<suseconds_t>(timeout->count() % std::micro::den);
     }
-    const auto ready =
-        posix::number(::select(count, &reading, &writing, nullptr, timeout ? &wait : nullptr));
+    const auto ready = posix::number(
+        ::select(count, native(reading), native(writing), nullptr, timeout ? &wait : nullptr));
     if (ready) {
-      readable = portable(reading);
-      writable = portable(writing);
+      readable = std::bit_cast<FdSet>(reading);
+      writable = std::bit_cast<FdSet>(writing);
     }
     return ready;
   }
@@ -162,16 +161,8 @@ class RealSystem : public posix::EpollCalls,
   }
 
  private:
-  static fd_set native(const FdSet& set) {
-    fd_set converted{};
-    std::memcpy(&converted, words_of(set).data(), sizeof(FdWords));
-    return converted;
-  }
-  static FdSet portable(const fd_set& set) {
-    FdWords words;
-    std::memcpy(words.data(), &set, sizeof words);
-    return std::bit_cast<FdSet>(words);
-  }
+  // The kernel reads as many bits as it is told to, even where fd_set is smaller, as on NetBSD.
+  static fd_set* native(FdWords& words) { return reinterpret_cast<fd_set*>(words.data()); }
 
   static Result<FdPair> finished_pair(std::array<int, 2> ends) {
     const auto first = posix::finished(ends[0]);
@@ -195,7 +186,7 @@ class RealSystem : public posix::EpollCalls,
 static_assert(System<RealSystem>);
 static_assert(bits(Events::in) == POLLIN && bits(Events::out) == POLLOUT &&
               bits(Events::error) == POLLERR && bits(Events::hang_up) == POLLHUP &&
-              bits(Events::invalid) == POLLNVAL && FdSet{}.size() <= FD_SETSIZE);
+              bits(Events::invalid) == POLLNVAL);
 // The size of the words of a set matters only where their bytes are reversed.
 static_assert(std::endian::native == std::endian::little || NFDBITS == CHAR_BIT * sizeof(long));
 
