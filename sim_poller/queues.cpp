@@ -61,15 +61,17 @@ void Kernel::enqueue(FileId id, Interest& interest) {
 
 template <class Event>
 Kernel::Collected Kernel::collect(FileId set, std::span<Event> ready, const auto& event_for) {
+  const auto events_of = [this, set](Queue::Member member) {
+    return readiness_of(member.file) & (find_interest(set, member)->events | unmaskable);
+  };
   auto& candidates = queue(set).candidates;
   const std::size_t queued = candidates.size();
   std::size_t count = 0;
   std::size_t seen = 0;
-  for (; seen < queued; ++seen) {
+  for (; seen < queued && count < ready.size(); ++seen) {
     const Queue::Member member = candidates[seen];
     Interest& interest = *find_interest(set, member);
-    const Events events = readiness_of(member.file) & (interest.events | unmaskable);
-    if (events != Events::none && count == ready.size()) break;
+    const Events events = events_of(member);
     interest.queued = false;
     if (events == Events::none) continue;
     ready[count++] = event_for(interest, events);
@@ -77,9 +79,11 @@ Kernel::Collected Kernel::collect(FileId set, std::span<Event> ready, const auto
     // A level-triggered file goes to the back of the queue, so a small array starves nobody.
     if (!has(interest.events, Events::edge_triggered)) enqueue(member.file, interest);
   }
+  const bool more = std::ranges::any_of(std::span{candidates}.subspan(seen, queued - seen),
+                                        [&](auto left) { return events_of(left) != Events::none; });
   candidates.erase(candidates.begin(), candidates.begin() + static_cast<std::ptrdiff_t>(seen));
   random_.shuffle(ready.first(count));
-  return {static_cast<int>(count), seen < queued};
+  return {static_cast<int>(count), more};
 }
 
 // ---- epoll --------------------------------------------------------------------------------------

@@ -93,12 +93,11 @@ Result<std::size_t> Kernel::read_stream(FileId id, std::span<char> buffer) {
   if (count == 0) return 0;
   // A local socket wakes its writer whenever it frees a write, the others only when they were full.
   const bool wakes = finishes_a_write(end.unread_writes, count) || was_full;
-  if (tcp && was_full && refuses_data(end)) reset_both_ends(id);
+  const bool resumes = tcp && was_full && !end.was_reset;  // with what the sender held back
+  if (resumes && refuses_data(end)) reset_both_ends(id);
+  if (resumes) notify(id, Events::in);
   if (wakes && end.peer != FileId::none) notify(end.peer, Events::out);
-  if (tcp && was_full) {
-    notify(id, Events::in);  // by what the sender had to hold back
-    deliver_fin(id);
-  }
+  if (resumes) deliver_fin(id);
   return count;
 }
 
@@ -143,9 +142,12 @@ Result<std::size_t> Kernel::write_stream(FileId id, std::string_view bytes) {
 
 Result<> Kernel::shutdown(int fd, Shutdown how) {
   if (const auto socket = expect_socket(fd); !socket) return socket;
-  const auto found = object<Stream>(fd, not_modelled);  // it would stop a listener listening
-  if (!found) return how == Shutdown::write ? std::errc{} : found.error();
-  Stream& end = **found;
+  if (std::holds_alternative<Listener>(file(id_of(fd)).object)) {
+    if (how != Shutdown::write) return not_modelled;  // it would stop listening
+    notify(id_of(fd));
+    return {};
+  }
+  Stream& end = stream(id_of(fd));
   if (end.kind == Kind::tcp_socket) return shut_down_tcp(id_of(fd), how);
   const bool reading = how != Shutdown::write;
   const bool writing = how != Shutdown::read;

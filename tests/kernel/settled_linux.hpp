@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "real_pollers/real_system.hpp"
+#include "tests/kernel/tcp_status.hpp"
 
 namespace ae {
 
@@ -47,6 +48,12 @@ class SettledLinux : public RealSystem {
 
   Result<int> accept(int listener) { return track(RealSystem::accept(listener)); }
 
+  // Fits the window exactly. Otherwise the last of it would be left for a timer to fill.
+  Result<std::size_t> write(int fd, std::string_view bytes) const {
+    const std::size_t window = connections_.contains(fd) ? tcp_status(fd).window_bytes : 0;
+    return RealSystem::write(fd, window > 0 ? bytes.substr(0, window) : bytes);
+  }
+
   Result<> close(int fd) {
     connections_.erase(fd);
     held_full_.erase(fd);
@@ -85,10 +92,8 @@ class SettledLinux : public RealSystem {
   }
 
   static bool awaits_acknowledgement(int fd) {
-    tcp_info info{};
-    socklen_t size = sizeof info;
-    posix::status(::getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size)).or_throw("TCP_INFO");
-    return info.tcpi_state != TCP_CLOSE && info.tcpi_unacked > 0;
+    const TcpStatus status = tcp_status(fd);
+    return status.state != TCP_CLOSE && status.unacknowledged_segments > 0;
   }
 
   static bool is_writable(int fd) {
