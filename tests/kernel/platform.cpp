@@ -1,9 +1,14 @@
 // Compiled, not run, for each platform: every poller that it has, over its own system calls.
-#include <string_view>
+#include <concepts>
 
 #include "real_pollers/default_loop.hpp"
 
-static_assert(std::string_view{ae::DefaultPoller::name} == EXPECTED_POLLER);
+#ifdef EXPECTED_DEFAULT
+static_assert(std::same_as<ae::DefaultPoller, ae::EXPECTED_DEFAULT<ae::RealSystem>>);
+#endif
+#ifdef EXPECT_KQUEUE
+static_assert(ae::KqueueSystem<ae::RealSystem>);
+#endif
 
 void use_every_poller() {
   ae::for_each_poller<ae::RealSystem>([]<ae::Poller P>() {
