@@ -140,10 +140,9 @@ Report explore(std::string_view name, const Test& test, const Rules& rules, cons
   }
   for (std::uint64_t run = 1; run <= seeds; ++run) {
     const Injector faults = Injector::from_seed(search.first_seed + run - 1, rules.faults);
-    Outcome outcome =
-        is_run_twice(run)
-            ? confirmed(run_once(test, faults, rules, Recording::on), test, rules)
-            : run_once(test, faults, rules);
+    Outcome outcome = is_run_twice(run)
+                          ? confirmed(run_once(test, faults, rules, Recording::on), test, rules)
+                          : run_once(test, faults, rules);
     if (!outcome.failure) continue;
     Report report = shrunk(report_of(name, std::move(outcome), run), test, rules);
     if (search.folder) save(report, *search.folder);
