@@ -5,7 +5,6 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <new>
 #include <utility>
@@ -113,7 +112,7 @@ void Database::append(Key key, std::string_view suffix) {
   const std::size_t size = slot.entry->value_size_ + suffix.size();
   if (size > slot.entry->value_capacity_) reallocate(slot, key.name.size(), size + size / 2);
   Entry& entry = *slot.entry;
-  std::ranges::copy(suffix, entry.bytes() + entry.name_size_ + entry.value_size_);
+  suffix.copy(entry.bytes() + entry.name_size_ + entry.value_size_, suffix.size());
   entry.value_size_ = static_cast<std::uint32_t>(size);
 }
 
@@ -148,9 +147,9 @@ void Database::fill(const Slot& slot, Key key, std::string_view value) {
   if (!slot.entry || value.size() > slot.entry->value_capacity_ ||
       2 * value.size() + slack < slot.entry->value_capacity_) {
     reallocate(slot, key.name.size(), value.size());
-    std::ranges::copy(key.name, slot.entry->bytes());
+    key.name.copy(slot.entry->bytes(), key.name.size());
   }
-  std::ranges::copy(value, slot.entry->bytes() + key.name.size());
+  value.copy(slot.entry->bytes() + key.name.size(), value.size());
   slot.entry->value_size_ = static_cast<std::uint32_t>(value.size());
 }
 
