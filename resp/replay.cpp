@@ -17,8 +17,10 @@ constexpr RequestLimits file_limits{.bulk_bytes = largest_string,
 // A length that damage has made too large swallows the commands after it, and so passes for a torn
 // tail. But such a tail ends as a whole file does: with a checksum, or with a command.
 bool ends_with_a_checksum(std::string_view tail) {
-  if (!tail.ends_with("\r\n")) return false;
-  const std::size_t line_feed = tail.rfind('\n', tail.size() - 2);
+  constexpr std::size_t longest = Checksum::marker.size() + longest_integer + 4;
+  if (tail.ends_with("\r\n")) tail.remove_suffix(2);
+  tail.remove_prefix(tail.size() - std::min(tail.size(), longest));
+  const std::size_t line_feed = tail.rfind('\n');
   return line_feed != std::string_view::npos &&
          tail.substr(line_feed + 1).starts_with(Checksum::marker);
 }
@@ -66,7 +68,7 @@ void Replay::feed(std::string_view bytes) {
 
 std::uint64_t Replay::finish() const {
   if (const auto tail = reader_.unfinished();
-      ends_with_a_checksum(tail) || ends_with_a_command(tail)) {
+      swallowed_a_checksum_ || ends_with_a_checksum(tail) || ends_with_a_command(tail)) {
     refuse("a length runs past the commands that follow it");
   }
   return whole_;
@@ -105,6 +107,7 @@ void Replay::take_header(std::string_view& bytes) {
 void Replay::run(Request request) {
   if (!belongs_in_journal(request)) refuse("it holds a command that ae-server never writes");
   checksum_.add(request);
+  if (verified_ && ends_with_a_checksum(request.back())) swallowed_a_checksum_ = true;
   replies_.clear();
   ReplyWriter reply{replies_};
   execute(store_, session_, {&request, 1}, reply);
@@ -112,10 +115,11 @@ void Replay::run(Request request) {
   if (reply.errors() > 0) refuse("it holds a command that fails");
 }
 
-void Replay::verify(Request annotation) const {
+void Replay::verify(Request annotation) {
   if (annotation.size() != 2 || annotation[1] != checksum_.spelled().view()) {
     refuse("the next checksum does not match the commands before it");
   }
+  swallowed_a_checksum_ = false;
 }
 
 }  // namespace ae::resp

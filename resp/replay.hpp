@@ -46,7 +46,7 @@ class Replay {
   void parse(std::string_view bytes);
   void take_header(std::string_view& bytes);
   void run(Request request);
-  void verify(Request annotation) const;
+  void verify(Request annotation);
 
   Store& store_;
   RequestLimits clients_limits_;
@@ -61,6 +61,7 @@ class Replay {
   Checksum checksum_of_whole_;
   std::uint64_t zeros_ = 0;  // not parsed until something follows them
   bool in_header_ = false;
+  bool swallowed_a_checksum_ = false;  // or so it seems, until the next one is verified
 };
 
 }  // namespace ae::resp

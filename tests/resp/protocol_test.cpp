@@ -43,6 +43,21 @@ TEST(RequestReader, GivesTheSameRequestsHoweverTheBytesAreSplit) {
   }
 }
 
+TEST(RequestReader, WorksAsTheManualShows) {
+  RequestReader reader;  // one for each connection
+  Batch batch;
+  Buffer output;
+  ReplyWriter reply{output};
+  for (std::string_view input : {"ECHO a\r\n*2\r\n$4\r\nEC", "HO\r\n$1\r\nb\r\n*x\r\n"}) {
+    while (reader.read(input, batch)) {
+      for (const Request request : batch) reply.bulk(request.back());
+    }
+  }
+  if (reader.error()) reply.error("ERR " + reader.error()->message());
+  EXPECT_EQ(output.view(),
+            "$1\r\na\r\n$1\r\nb\r\n-ERR Protocol error: invalid multibulk length\r\n");
+}
+
 TEST(RequestReader, DoesNotCopyARequestThatArrivesWhole) {
   const std::string_view bytes = "*2\r\n$3\r\nGET\r\n$1\r\nk\r\nGET j\r\n*1\r\n$4\r\nPI";
   RequestReader reader;
@@ -264,6 +279,25 @@ TEST(Replay, DamageAnywhereIsRefusedOrHarmless) {
     }
   }
   EXPECT_GT(refusals, 4 * file.size());
+}
+
+TEST(Replay, NoLengthCanSwallowWhatFollowsIt) {
+  const std::string file = short_history().file;
+  for (std::size_t at = 0; (at = file.find('$', at + 1)) != std::string::npos;) {
+    const std::size_t digits = file.find('\r', at) - at - 1;
+    for (std::size_t length = std::stoul(file.substr(at + 1)) + 1; length < file.size(); ++length) {
+      const std::string damaged = std::string{file}.replace(at + 1, digits, std::to_string(length));
+      ASSERT_THROW(Harness{}.load(damaged), DamagedFile) << at << " is " << length;
+    }
+  }
+}
+
+TEST(Replay, AValueMayLookLikeTheEndOfAFile) {
+  Harness server;
+  server.store.journal.enable();
+  server.say(as_multibulk({"SET", "a", short_history().file}));
+  server.store.journal.write_checksum();
+  EXPECT_EQ(Harness{}.load(server.file()), server.file().size());
 }
 
 // Files outlive the version that wrote them.
