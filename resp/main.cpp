@@ -1,15 +1,17 @@
 // ae-server: options, signals and the real environment.
 #include <arpa/inet.h>
 #include <fmt/chrono.h>
-#include <sys/resource.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
+#include <exception>
 #include <filesystem>
 #include <random>
 
+#include "real_pollers/descriptor_limit.hpp"
 #include "real_pollers/real_environment.hpp"
 #include "resp/server.hpp"
 
@@ -89,12 +91,9 @@ void declare(CLI::App& app, Arguments& arguments) {
 
 // Raises the limit on descriptors if it can, and returns how many clients then fit.
 std::size_t make_room_for(std::size_t clients) {
-  constexpr rlim_t others = 16;
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= clients + others) return clients;
-  limit.rlim_cur = std::min(clients + others, limit.rlim_max);
-  if (setrlimit(RLIMIT_NOFILE, &limit) != 0) getrlimit(RLIMIT_NOFILE, &limit);
-  const std::size_t fitting = std::max(limit.rlim_cur, others + 1) - others;
+  constexpr int others = 16;
+  const int allowed = raise_descriptor_limit(static_cast<int>(clients) + others);
+  const auto fitting = static_cast<std::size_t>(std::max(allowed - others, 1));
   if (fitting < clients) {
     log_line(fmt::format("Lowered --maxclients to {}. For more, raise `ulimit -n`", fitting));
   }
@@ -142,10 +141,25 @@ void serve(Environment& environment, const Arguments& arguments) {
   log_line("Stopped");
 }
 
+// Says why the server cannot go on. Called for any exception, even one that meets a `noexcept`.
+[[noreturn]] void give_up() {
+  try {
+    if (const auto cause = std::current_exception()) std::rethrow_exception(cause);
+  } catch (const std::bad_alloc&) {
+    std::fputs("ae-server: out of memory. Allow it more, and start it again\n", stderr);
+    std::_Exit(1);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "ae-server: %s\n", error.what());
+    std::_Exit(1);
+  }
+  std::abort();
+}
+
 }  // namespace
 }  // namespace ae::resp
 
-int main(int argc, char** argv) try {
+int main(int argc, char** argv) {
+  std::set_terminate(ae::resp::give_up);
   CLI::App app{"A RESP server for strings, on the reference event loop. See docs/server.md.",
                "ae-server"};
   ae::resp::Arguments arguments;
@@ -160,10 +174,4 @@ int main(int argc, char** argv) try {
     ae::resp::serve(environment, arguments);
   });
   return 0;
-} catch (const std::bad_alloc&) {
-  std::fputs("ae-server: out of memory. Allow it more, and start it again\n", stderr);
-  return 1;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "ae-server: %s\n", error.what());
-  return 1;
 }

@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "conformance/resp/streams.hpp"
+#include "real_pollers/descriptor_limit.hpp"
 #include "real_pollers/pollers.hpp"
 #include "tests/resp/peer.hpp"
 #include "tests/support/servers.hpp"
@@ -343,12 +344,29 @@ TEST_F(MemoryCap, AReplyThatDoesNotFitCostsOnlyItsClient) {
   EXPECT_THAT(log(), HasSubstr("its unread replies"));
 }
 
+// With 100,000 keys, the table is about to double to 4 MiB.
+TEST_F(MemoryCap, ATableThatCannotGrowEndsItWithAMessage) {
+  RedisServer doomed{ae_server};
+  const Peer peer{doomed.port()};
+  const auto fill = [&](int key, int end) {
+    while (key < end) {
+      std::string request = "MSET";
+      for (int i = 0; i < 1'000; ++i) request += " " + std::to_string(key++) + " v";
+      if (!peer.answers(request + "\n", "+OK\r\n")) return false;
+    }
+    return true;
+  };
+  ASSERT_TRUE(fill(0, 100'000));
+  const rlim_t pages =
+      std::stoul(contents_of("/proc/" + std::to_string(doomed.process().pid()) + "/statm"));
+  limit(doomed, RLIMIT_AS, pages * static_cast<rlim_t>(getpagesize()) + (rlim_t{3} << 20U));
+  ASSERT_FALSE(fill(100'000, 200'000));
+  EXPECT_EQ(doomed.process().finish(SIGTERM), 1);
+  EXPECT_THAT(doomed.log(), HasSubstr("out of memory"));
+}
+
 TEST_F(MemoryCap, TenThousandIdleClientsFit) {
-  rlimit descriptors{};
-  getrlimit(RLIMIT_NOFILE, &descriptors);
-  if (descriptors.rlim_max < 10'200) GTEST_SKIP() << "ulimit -Hn is below 10200";
-  descriptors.rlim_cur = descriptors.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &descriptors);
+  if (raise_descriptor_limit(10'200) < 10'200) GTEST_SKIP() << "ulimit -Hn is below 10200";
   std::deque<Peer> peers;
   for (int i = 0; i < 10'000; ++i) ASSERT_TRUE(is_served(peers.emplace_back(server.port()))) << i;
 }
