@@ -1,0 +1,5 @@
+add_executable(floor_server floor_server.cpp)
+target_link_libraries(floor_server PRIVATE ae::loop)
+
+ae_benchmark(server SOURCES parsing.cpp subject.cpp tables.cpp workloads.cpp
+             LIBRARIES ae_resp ae_resp_streams hiredis NEEDS ae-server floor_server)

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace ae::bench {
+
+void compare_parsers();
+
+}  // namespace ae::bench

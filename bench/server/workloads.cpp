@@ -1,0 +1,207 @@
+#include "bench/server/workloads.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <fstream>
+#include <memory>
+#include <random>
+#include <thread>
+
+#include "conformance/resp/streams.hpp"
+
+namespace ae::bench {
+namespace {
+
+using namespace std::chrono_literals;
+using conformance::as_multibulk;
+using Script = std::vector<Exchange>;
+
+constexpr std::size_t usual_keys = 100'000;
+constexpr std::size_t megabyte = 1'000'000;
+
+// The exchanges that `make` returns for 0, 1, 2 and so on, joined into pipelines.
+Script pipelines(std::size_t count, std::size_t depth, auto make) {
+  Script script((count + depth - 1) / depth);
+  for (std::size_t n = 0; n < count; ++n) {
+    const Exchange next = make(n);
+    script[n / depth].request += next.request;
+    script[n / depth].reply += next.reply;
+  }
+  return script;
+}
+
+Script filling(std::size_t keys) {
+  return pipelines(keys, 100, [](std::size_t key) { return Exchange{set_request(key), ok_reply}; });
+}
+
+Script filling_for_a_second(std::size_t keys) {
+  return pipelines(keys, 100, [](std::size_t key) {
+    return Exchange{as_multibulk({"SET", key_name(key), usual_value, "PX", "1000"}), ok_reply};
+  });
+}
+
+double each(double nanoseconds, std::size_t units) {
+  return nanoseconds / static_cast<double>(units);
+}
+
+// The script once, on a fresh server, after `preparation`.
+double cost_of(const Program& program, const Script& preparation, const Script& script,
+               std::size_t exchanges, std::size_t connections = 1) {
+  Subject subject{program};
+  Clients clients{subject, connections};
+  clients.run(preparation);
+  return subject.nanoseconds_for([&] { clients.run(script, exchanges); });
+}
+
+bool is_empty(const Clients& clients) {
+  const test::Peer& peer = clients.peers().front();
+  peer.send("DBSIZE\r\n");
+  std::string reply;
+  for (std::string byte; (byte = peer.receive(1)) != "\n" && !byte.empty();) reply += byte;
+  return reply == ":0\r";
+}
+
+// ---- The wide workloads -------------------------------------------------------------------------
+
+double large_values(const Program& program, Command command, std::size_t megabytes) {
+  const std::string value(megabytes * megabyte, 'v');
+  const Script set{{as_multibulk({"SET", "k", value}), ok_reply}};
+  const Script get{{as_multibulk({"GET", "k"}), as_multibulk({value}).substr(4)}};
+  const std::size_t times = (99 + megabytes) / megabytes;
+  return each(cost_of(program, set, command == Command::get ? get : set, times),
+              times * value.size() / 1000);
+}
+
+double set_large(const Program& program, std::size_t size) {
+  return large_values(program, Command::set, size);
+}
+double get_large(const Program& program, std::size_t size) {
+  return large_values(program, Command::get, size);
+}
+
+double mset(const Program& program, std::size_t keys) {
+  Words words{"MSET"};
+  for (std::size_t key = 0; key < keys; ++key)
+    words.insert(words.end(), {key_name(key), usual_value});
+  const Script script{{as_multibulk(words), ok_reply}};
+  const std::size_t times = 200'000 / keys;
+  return each(cost_of(program, script, script, times), times * keys);
+}
+
+// Going round many connections, so that each byte is usually read alone.
+double byte_at_a_time(const Program& program, std::size_t value_size) {
+  constexpr std::size_t connections = 100;
+  const std::string request = as_multibulk({"SET", "k", std::string(value_size, 'v')});
+  const Script script = pipelines(request.size() * connections, 1, [&](std::size_t turn) {
+    const std::size_t at = turn / connections;
+    return Exchange{{request[at]}, at + 1 == request.size() ? ok_reply : ""};
+  });
+  return each(cost_of(program, {}, script, script.size(), connections), script.size());
+}
+
+double appends(const Program& program, std::size_t count) {
+  const Script script = pipelines(count, 64, [](std::size_t n) {
+    const std::size_t length = (n + 1) * usual_value.size();
+    return Exchange{as_multibulk({"APPEND", "k", usual_value}),
+                    ":" + std::to_string(length) + "\r\n"};
+  });
+  return each(cost_of(program, {}, script, script.size()), count);
+}
+
+double transactions(const Program& program, std::size_t commands) {
+  const Exchange body = filling(1).front();
+  const Script script{{"MULTI\r\n" + test::repeated(body.request, commands) + "EXEC\r\n",
+                       ok_reply + test::repeated("+QUEUED\r\n", commands) + "*" +
+                           std::to_string(commands) + "\r\n" +
+                           test::repeated(body.reply, commands)}};
+  const std::size_t times = 100'000 / commands;
+  return each(cost_of(program, {}, script, times, 10), times * commands);
+}
+
+double churn(const Program& program, std::size_t connections) {
+  constexpr std::size_t at_once = 50;
+  const Script ping{{"PING\r\n", "+PONG\r\n"}};
+  Subject subject{program};
+  return each(subject.nanoseconds_for([&] {
+    for (std::size_t done = 0; done < connections; done += at_once)
+      Clients{subject, at_once}.run(ping, at_once);
+  }),
+              connections);
+}
+
+double durable_sets(const Program& program, std::size_t count) {
+  const Script script = filling(count);
+  return each(cost_of(program.with({"--appendonly", "yes", "--appendfsync", "always"}), {}, script,
+                      script.size(), 100),
+              count);
+}
+
+double expiring_keys(const Program& program, std::size_t keys) {
+  const Script script = filling_for_a_second(keys);
+  Subject subject{program};
+  Clients clients{subject, 10};
+  return each(subject.nanoseconds_for([&] {
+    clients.run(script);
+    while (!is_empty(clients)) std::this_thread::sleep_for(20ms);
+  }),
+              keys);
+}
+
+double replay(const Program& program, std::size_t commands) {
+  const test::TemporaryFolder folder;
+  if (std::ofstream file{folder.path() / "appendonly.aof", std::ios::binary}) {
+    for (std::size_t key = 0; key < commands; ++key) file << set_request(key);
+  }
+  Subject subject{program.with({"--appendonly", "yes", "--dir", folder.path()})};
+  const double used = subject.cpu_nanoseconds();
+  Clients{subject, 1}.run({{get_request(commands - 1), value_reply}});
+  return each(used, commands);
+}
+
+}  // namespace
+
+const std::vector<Workload> wide_workloads{
+    {"SET of {} MB", "kB", 1, set_large},
+    {"GET of {} MB", "kB", 1, get_large},
+    {"SET of {} MB", "kB", 100, set_large, true},
+    {"GET of {} MB", "kB", 100, get_large, true},
+    {"MSET of {} keys", "key", 10'000, mset},
+    {"SET of {} B, a byte at a time", "byte", 100, byte_at_a_time},
+    {"{} APPENDs to one key", "APPEND", 100'000, appends},
+    {"Transactions of {} SETs", "SET", 100, transactions},
+    {"{} connections that PING and leave", "connection", 2'000, churn},
+    {"{} new keys, synced to the file", "key", 100'000, durable_sets},
+    {"{} keys, set and then expired", "key", 1'000'000, expiring_keys, true},
+    {"Replaying {} SETs", "SET", 1'000'000, replay, true},
+};
+
+Trial requests(Command command, std::size_t connections, std::size_t pipeline) {
+  static const Script fill = filling(usual_keys);
+  const std::size_t exchanges = 1'500'000 / (30 + 2 * pipeline);  // a sixth of a second for a peer
+  const auto script = std::make_shared<Script>(
+      pipelines(exchanges * pipeline, pipeline, [&, random = std::mt19937{}](std::size_t) mutable {
+        const std::size_t key = random() % usual_keys;
+        return command == Command::get ? Exchange{get_request(key), value_reply}
+                                       : Exchange{set_request(key), ok_reply};
+      }));
+  return [=](const Program& program) {
+    Subject subject{program};
+    Clients clients{subject, connections};
+    Clients{subject, 4}.run(fill);
+    clients.run(*script, std::max(connections, exchanges / 10));
+    return each(subject.nanoseconds_for([&] { clients.run(*script); }), exchanges * pipeline);
+  };
+}
+
+double longest_pause(const Program& program, std::size_t keys) {
+  Subject subject{program};
+  Clients clients{subject, 1};
+  double longest = 0;
+  const auto watch = [&](auto work) { longest = std::max(longest, subject.nanoseconds_for(work)); };
+  for (const Exchange& pipeline : filling_for_a_second(keys))
+    watch([&] { clients.run({pipeline}); });
+  for (bool empty = false; !empty;) watch([&] { empty = is_empty(clients); });
+  return longest;
+}
+
+}  // namespace ae::bench

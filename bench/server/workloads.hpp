@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "bench/server/subject.hpp"
+
+// Each workload starts the program, and returns its processor time in nanoseconds for each unit.
+namespace ae::bench {
+
+using Trial = std::function<double(const Program&)>;
+
+// Of keys drawn from 100,000 that exist.
+enum class Command : std::uint8_t { get, set };
+Trial requests(Command command, std::size_t connections, std::size_t pipeline);
+
+struct Workload {
+  std::string name;  // with {} for the size
+  std::string unit;
+  std::size_t size;
+  double (*run)(const Program&, std::size_t size);
+  bool is_slow = false;  // a peer takes seconds over it
+};
+
+extern const std::vector<Workload> wide_workloads;
+
+// The most processor time between one reply and the next, while keys arrive and then expire.
+double longest_pause(const Program& program, std::size_t keys);
+
+}  // namespace ae::bench
