@@ -256,8 +256,8 @@ TEST_P(EachReal, ForgetsWhatIsUnwatched) { expect_silence_once_unwatched(); }
 
 TEST_P(EachReal, NeverWakesEarly) {
   const Instant start = RealSystem::monotonic_time();
-  ready(1900us);
-  EXPECT_GE(RealSystem::monotonic_time() - start, 1900us);
+  ready(900us);
+  EXPECT_GE(RealSystem::monotonic_time() - start, 900us);
 }
 
 TEST_P(EachReal, AcceptsTheLongestWait) {
