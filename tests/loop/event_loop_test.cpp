@@ -5,9 +5,11 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <vector>
 
+#include "ae/classic.hpp"
 #include "sim_poller/sim_poller.hpp"
 
 namespace ae {
@@ -105,6 +107,86 @@ TEST_F(Loop, RefusesWhatItCouldNeverCall) {
   EXPECT_EQ(loop.watch(writable_socket(), Mask::writable, {}).error(), std::errc::invalid_argument);
   EXPECT_THROW(loop.add_timer(0ms, {}), std::system_error);
   EXPECT_THROW((sim::Loop{kernel, -1}), std::system_error);
+  EXPECT_EQ(loop.resize(-1).error(), std::errc::invalid_argument);
+
+  classic::Loop<sim::SimPoller, MonotonicClock<sim::Kernel>> in_c{nullptr, kernel, 64};
+  EXPECT_EQ(in_c.create_time_event(0, nullptr, nullptr, nullptr), classic::error);
+  EXPECT_EQ(in_c.create_file_event(writable_socket(), 1, nullptr, nullptr), classic::error);
+}
+
+TEST_F(Loop, ACaptureThatOutlivesItsSlotFindsNothingToPoll) {
+  bool polled = false;
+  auto dying = std::make_optional<sim::Loop>(kernel, 64);
+  const auto iterate_again = [&, &same = *dying] {
+    same.before_sleep([&] { polled = true; });
+    EXPECT_TRUE(same.run_once(Run::everything | Run::dont_wait));
+  };
+  ASSERT_TRUE(dying->watch(writable_socket(), Mask::readable,
+                           [held = on_release(iterate_again)](int, Mask) {}));
+  dying.reset();
+  EXPECT_FALSE(polled);
+}
+
+TEST_F(Loop, ATimerThatACaptureAddsDuringDestructionIsFinalized) {
+  bool finalized = false;
+  auto dying = std::make_optional<sim::Loop>(kernel, 0);
+  const auto add_timer = [&, &same = *dying] {
+    same.add_timer(1h, [](TimerId) { return no_more; }, [&] { finalized = true; });
+  };
+  dying->before_sleep([held = on_release(add_timer)] {});
+  dying.reset();
+  EXPECT_TRUE(finalized);
+}
+
+TEST_F(Loop, ATimerThatAwaitsItsFinalizerIsNotCounted) {
+  loop.after(1h, [] {});
+  loop.cancel(loop.add_timer(1h, [](TimerId) { return no_more; }, [] {}));
+  EXPECT_EQ(loop.timer_count(), 1U);
+}
+
+TEST_F(Loop, ALoneTimerIsFoundWhereverARepackLeavesIt) {
+  for (int lone = 0; lone < 70; ++lone) {
+    sim::Loop fresh{kernel, 0};
+    for (int made = 0; made < 70; ++made) {
+      const TimerId id = fresh.after(1h, [] {});
+      if (made != lone) fresh.cancel(id);
+    }
+    EXPECT_TRUE(fresh.cancel(TimerId{lone})) << lone;
+  }
+}
+
+TEST_F(Loop, ABackwardStepRevivesNoTimerHoweverFullTheQueue) {
+  for (int count = 1; count < 70; ++count) {
+    EventLoop<sim::SimPoller, WallClock<sim::Kernel>> fresh{kernel, 0};
+    for (int made = 0; made < count; ++made) fresh.cancel(fresh.after(1h, [] {}));
+    kernel.step_wall_clock(-1s);
+    fresh.after(1h, [] {});
+    EXPECT_EQ(*fresh.run_once(Run::timers | Run::dont_wait), 0) << count;
+  }
+}
+
+TEST_F(Loop, WaitTakesANegativeDurationForNone) {
+  const Result<Mask> ready = wait(kernel, writable_socket(), Mask::readable, -1s);
+  ASSERT_TRUE(ready);
+  EXPECT_EQ(*ready, Mask::none);
+}
+
+TEST_F(Loop, AssigningToADescriptorClosesTheOldOneAndOwnsTheNew) {
+  const int old_fd = writable_socket();
+  const int new_fd = writable_socket();
+  {
+    Descriptor<sim::Kernel> owner;
+    owner = {kernel, old_fd};
+    owner = {kernel, new_fd};
+    EXPECT_FALSE(kernel.write(old_fd, "x"));
+    EXPECT_TRUE(kernel.write(new_fd, "x"));
+  }
+  EXPECT_FALSE(kernel.write(new_fd, "x"));
+}
+
+TEST(Flags, SubtractInPlace) {
+  Mask mask = Mask::both;
+  EXPECT_EQ(mask -= Mask::readable | Mask::barrier, Mask::writable);
 }
 
 TEST_F(Loop, BlockingForEverIsAnOutcomeOnTheSimulator) {
@@ -117,7 +199,9 @@ TEST_F(Loop, AnHourOfTicksTakesNoTime) {
   loop.every(1s, [&] {
     if (++ticks == 3600) loop.stop();
   });
+  EXPECT_FALSE(loop.stopping());
   EXPECT_TRUE(loop.run());
+  EXPECT_TRUE(loop.stopping());
   EXPECT_EQ(kernel.monotonic_time() - start, 1h);
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <new>
@@ -18,7 +19,7 @@ namespace {
 struct Heap {
   std::size_t allocations = 0;
   std::size_t bytes = 0;
-  bool exhausted = false;
+  std::size_t limit = SIZE_MAX;  // of `allocations`
 };
 Heap heap;
 
@@ -28,7 +29,8 @@ constexpr std::size_t header = alignof(std::max_align_t);
 }  // namespace
 
 void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
-  auto* block = heap.exhausted ? nullptr : static_cast<std::byte*>(std::malloc(header + size));
+  if (heap.allocations >= heap.limit) return nullptr;
+  auto* block = static_cast<std::byte*>(std::malloc(header + size));
   if (block == nullptr) return nullptr;
   std::memcpy(block, &size, sizeof size);
   ++heap.allocations;
@@ -166,20 +168,91 @@ TEST_F(TimerMemory, KeepsLittleAfterABurstOfAnySize) {
   }
 }
 
+TEST_F(TimerMemory, KeepsNothingInProportionToALargeBurst) {
+  for (int left = 20'000; left > 0; --left) add(0ms);
+  iterate(loop);
+  EXPECT_LT(held(), 20'000U);
+}
+
 TEST_F(TimerMemory, AnAdditionThatFailsAfterShrinkingChangesNothing) {
   add(1h);
   for (int left = 10'000; left > 0; --left) add(0ms);
   iterate(loop);
 
-  heap.exhausted = true;
+  heap.limit = heap.allocations;
   std::size_t added = 0;
   try {
     for (;; ++added) add(0ms);
   } catch (const std::bad_alloc&) {
-    heap.exhausted = false;
+    heap.limit = SIZE_MAX;
   }
   EXPECT_EQ(loop.timer_count(), added + 1);
   EXPECT_EQ(*loop.run_once(ae::Run::timers | ae::Run::dont_wait), static_cast<int>(added));
+}
+
+// Whether `action` gets by with that many allocations.
+bool completes_with(std::size_t allocations, auto action) {
+  heap.limit = heap.allocations + allocations;
+  bool completed = true;
+  try {
+    action();
+  } catch (const std::bad_alloc&) {
+    completed = false;
+  }
+  heap.limit = SIZE_MAX;
+  return completed;
+}
+
+TEST(OutOfMemory, AnAdditionThatFailsAtAnyPointLosesNoTimer) {
+  sim::Kernel kernel;
+  for (std::size_t allowed = 0; allowed < 10; ++allowed) {
+    sim::Loop loop{kernel, 0};
+    loop.cancel(loop.after(0ms, [] {}));  // a gap, so that repacking moves the rest
+    int added = 0;
+    while (added < 63) loop.after(1ms * added++, [] {});
+    added += int{completes_with(allowed, [&] { loop.after(1ms * added, [] {}); })};
+    for (; added > 0; --added) ASSERT_EQ(*loop.run_once(), 1) << allowed;
+    EXPECT_EQ(loop.timer_count(), 0U);
+  }
+}
+
+TEST_F(Steady, ARegistrationThatFailsAtAnyPointLeavesNothingBehind) {
+  const auto on_file = [](aeEventLoop*, int, void*, int) {};
+  for (std::size_t allowed = 0; allowed < 10; ++allowed) {
+    classic::Loop<DefaultPoller, DefaultClock> loop{nullptr, real_system, 1024};
+    const auto watch = [&] {
+      return loop.create_file_event(ends.first, bits(Mask::writable), on_file, nullptr);
+    };
+    const bool completed = completes_with(allowed, watch);
+    EXPECT_EQ(completed, loop->watched(ends.first) == Mask::writable);
+    EXPECT_EQ(watch(), classic::ok) << allowed;
+  }
+}
+
+TEST_F(Steady, APollThatRunsOutOfMemoryFailsLikeAnyOther) {
+  EventLoop<DefaultPoller, DefaultClock> loop{real_system, 1024};
+  ASSERT_TRUE(loop.watch(ends.first, Mask::writable, [](int, Mask) {}));
+  std::errc error{};
+  EXPECT_TRUE(completes_with(0, [&] { error = loop.run_once().error(); }));
+  EXPECT_EQ(error, std::errc::not_enough_memory);
+  EXPECT_EQ(*loop.run_once(), 1);
+}
+
+TEST(PollerMemory, DoesNotGrowWithRegistrationsThatCameAndWent) {
+  for_each_poller<sim::Kernel>([]<class P>() {
+    sim::Kernel kernel;
+    EventLoop<P, MonotonicClock<sim::Kernel>> loop{kernel, 64};
+    const int fd = kernel.socket_pair()->first;
+    const auto held_after = [&](int rounds) {
+      for (; rounds > 0; --rounds) {
+        loop.watch(fd, Mask::readable, [](int, Mask) {}).or_throw("watching");
+        loop.unwatch(fd);
+      }
+      return heap.bytes;
+    };
+    const std::size_t early = held_after(2);
+    EXPECT_EQ(held_after(100), early) << P::name;
+  });
 }
 
 }  // namespace
