@@ -77,8 +77,8 @@ class Steady : public testing::Test {
 TEST_F(Steady, NoIterationAllocatesOnAnyPoller) {
   ASSERT_TRUE(real_system.send(ends.second, "never read"));
   for_each_poller<RealSystem>([&]<class P>() {
+    int calls = 0;  // outlives the loop, whose destructor runs finalizers
     EventLoop<P, DefaultClock> loop{real_system, 1024};
-    int calls = 0;
     const auto count = [&] { ++calls; };
     const TimerId idle = loop.after(1h, count);
     TimerId replaced = loop.after(1h, count);
