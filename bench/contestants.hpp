@@ -37,7 +37,7 @@ inline const Words other_libraries{libev.name, libevent.name, libuv.name, asio.n
 inline std::vector<Contestant> doing(const Words& order, const std::vector<Program>& programs) {
   std::vector<Contestant> contestants;
   for (const Program& program : programs) {
-    Words command{"env", "-C", test::build_folder};
+    Words command{"timeout", "--foreground", "300", "env", "-C", test::build_folder};
     command.insert(command.end(), program.command.begin(), program.command.end());
     command.insert(command.end(), order.begin(), order.end());
     contestants.push_back({program.name, [command] { return number_from(command); }});

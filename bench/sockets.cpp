@@ -127,7 +127,8 @@ void triggering() {
 void lateness() {
   const Table table{"sockets-lateness", "How late a 100 ms timer fires",
                     "By the wall's time, on an idle loop and on one that the chain keeps busy. A "
-                    "negative figure is a timer that fired early.",
+                    "negative figure is a timer that fired early, as one that counts from a cached "
+                    "time can.",
                     "µs", "Load"};
   if (!wanted(table)) return;
   const std::vector programs{our_cpp, our_libae, redis_ae, libev, libevent, libuv, asio};

@@ -235,7 +235,6 @@ class TimerWork {
 // Microseconds from the deadline of a 100 ms timer until `run` returns for it.
 template <Contender Loop>
 double lateness(Loop& loop) {
-  loop.iterate();
   const auto deadline = std::chrono::steady_clock::now() + 100ms;
   loop.start(0, 100ms);
   loop.awaited = 1;
@@ -286,6 +285,7 @@ template <Contender Loop>
   if (order.rings > 0) run_chain<Loop>(order);
   if (workload == "lateness-idle") {
     Loop loop{1};
+    loop.iterate();  // for loops that count from a cached time
     report(lateness(loop));
   }
 
