@@ -135,7 +135,6 @@ Client::Outcome Client::take(const Connect& step) {
         .or_throw("watching a client");
     socket_.watched_by(watch);
     socket_.set_no_delay();
-    disruptions_at_connect_ = world_.disruptions;
     received_.clear();
     reply_begin_ = taken_ = 0;
     ended_ = lost_ = false;
@@ -173,7 +172,7 @@ Client::Outcome Client::take(const Send& step) {
     if (step.reads) read_available();
     return Outcome::waiting;
   }
-  if (!count && faults_are_to_blame()) return Outcome::cut_off;
+  if (!count && socket_.faults_are_to_blame()) return Outcome::cut_off;
   finish_step();
   return Outcome::done;
 }
@@ -214,7 +213,8 @@ Client::Outcome Client::take(ToEnd step) {
   if (!step.bytes_allowed && !untaken().empty()) {
     return fail(Diagnosis::check_failed, "expected the end and received " + in_quotes(untaken()));
   }
-  return ended_ && !faults_are_to_blame() ? take_reply(untaken().size()) : wait_for_more();
+  const bool is_whole = socket_ && ended_ && !socket_.faults_are_to_blame();
+  return is_whole ? take_reply(untaken().size()) : wait_for_more();
 }
 
 Client::Outcome Client::take(Delay step) {
@@ -274,17 +274,13 @@ Client::Outcome Client::take_reply(std::size_t size) {
 Client::Outcome Client::wait_for_more() {
   if (!socket_) return fail(Diagnosis::misuse, "receives with no connection: connect first");
   if (!ended_) return Outcome::waiting;
-  if (faults_are_to_blame()) return Outcome::cut_off;
+  if (socket_.faults_are_to_blame()) return Outcome::cut_off;
   return fail(Diagnosis::check_failed, status() + ", but the connection has ended");
 }
 
 Client::Outcome Client::fail(Diagnosis diagnosis, const std::string& message) {
   world_.fail(actor_, diagnosis, actor_.name + ' ' + message);
   return Outcome::waiting;
-}
-
-bool Client::faults_are_to_blame() const {
-  return socket_ && (socket_.was_reset() || world_.disruptions != disruptions_at_connect_);
 }
 
 std::string_view Client::untaken() const { return std::string_view{received_}.substr(taken_); }

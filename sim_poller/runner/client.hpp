@@ -121,7 +121,6 @@ class Client {
   Outcome take_reply(std::size_t size);
   Outcome wait_for_more();
   Outcome fail(Diagnosis diagnosis, const std::string& message);
-  [[nodiscard]] bool faults_are_to_blame() const;
   [[nodiscard]] std::string_view untaken() const;
   [[nodiscard]] std::string status() const;
 
@@ -141,7 +140,6 @@ class Client {
   bool counted_ = false;  // among the unfinished
 
   Socket socket_;
-  std::uint64_t disruptions_at_connect_ = 0;
   std::string received_;
   std::size_t reply_begin_ = 0;
   std::size_t taken_ = 0;

@@ -50,7 +50,10 @@ void Process::start() {
   state_ = State::starting;
   next_poll_ = Poll::nested;
   may_give_up_ = asleep_ = stalled_ = false;
-  if (++lives_ > 1) world_.note(actor_, [] { return "restarts"; });
+  if (++lives_ > 1) {
+    world_.note(actor_, [] { return "restarts"; });
+    --world_.processes_down;
+  }
   loop_owner_ = std::make_unique<Loop>(*this, any_descriptor);
   loop_ = loop_owner_.get();
   run_program([this] {
@@ -227,7 +230,10 @@ void Process::exit() {
                     " is still open");
   }
   close_everything();
-  if (restart) ++world_.disruptions;
+  if (restart) {
+    ++world_.disruptions;
+    ++world_.processes_down;
+  }
   state_ = restart ? State::down : State::exited;
   wake_at_ = restart ? world_.now() + restart_delay : Instant::max();
 }

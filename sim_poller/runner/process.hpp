@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -36,7 +37,9 @@ class Process final : public Environment {
   // Null while the process is down. A restart makes a new object.
   template <class Program>
   [[nodiscard]] Program* program() const {
-    return is_up() ? std::any_cast<std::shared_ptr<Program>>(program_).get() : nullptr;
+    if (!is_up()) return nullptr;
+    if (const auto* owner = std::any_cast<std::shared_ptr<Program>>(&program_)) return owner->get();
+    throw std::logic_error{actor_.name + "'s program is not of the type that program<>() was given"};
   }
   [[nodiscard]] bool is_up() const { return state_ == State::up; }
   [[nodiscard]] int restarts() const { return lives_ - 1; }

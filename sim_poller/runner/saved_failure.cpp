@@ -19,7 +19,7 @@ Words words_of(std::string_view line) {
   Words words(1);
   for (const char c : line.substr(0, line.find('#'))) {
     if (blanks.find(c) == std::string_view::npos) {
-      words.back() += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+      words.back() += in_lower_case(c);
     } else if (!words.back().empty()) {
       words.emplace_back();
     }

@@ -26,12 +26,16 @@ Outcome Simulation::once(const Test& test, Injector faults, const Rules& rules,
   }
   if (!simulation.ended_) {
     world.fail(world.test, Diagnosis::misuse, "the test returned without calling run()");
+  } else if (simulation.audience_.unfinished > 0) {
+    world.fail(world.test, Diagnosis::misuse,
+               "a client has steps left after run(): script it earlier");
   }
   simulation.destroy_programs();
   return {world.failure(), world.schedule(), std::move(world.timeline())};
 }
 
 Process& Simulation::launch(const ProcessOptions& options, Process::Factory factory) {
+  if (ended_) refuse("nothing starts after run()");
   Process& process =
       *processes_.emplace_back(std::make_unique<Process>(world_, options, std::move(factory)));
   process.start();
@@ -47,7 +51,7 @@ void Simulation::always(std::string claim, std::function<bool()> holds) {
 }
 
 bool Simulation::check(bool condition, std::string_view claim) {
-  if (!condition) world_.fail(world_.test, Diagnosis::check_failed, std::string{claim});
+  if (!condition) world_.fail(world_.test, Diagnosis::check_failed, claim);
   return condition;
 }
 
@@ -55,15 +59,18 @@ void Simulation::note(std::string_view text) {
   if (!world_.in_dead_process) world_.note(world_.test, [text] { return std::string{text}; });
 }
 
+void Simulation::refuse(std::string_view misuse) {
+  world_.fail(world_.test, Diagnosis::misuse, misuse);
+  throw Abandoned{};
+}
+
 // Programs may refer to the test's variables, so they are destroyed before the test is unwound.
 void Simulation::run_phase(const auto& phase) {
-  if (running_ || ended_) {
-    world_.fail(world_.test, Diagnosis::misuse,
-                running_ ? "a callback asked the simulation to run" : "nothing runs after run()");
-    throw Abandoned{};
-  }
+  if (running_) refuse("a callback asked the simulation to run");
+  if (ended_) refuse("nothing runs after run()");
   running_ = true;
   try {
+    check_invariants();
     phase();
   } catch (const Abandoned&) {  // the cause is on record
   } catch (...) {
@@ -128,7 +135,7 @@ void Simulation::fail_as_blocked(const std::string& how_long) {
     message += ", and " + std::to_string(audience_.unfinished - 1) + " more are waiting";
   }
   for (const auto& process : processes_) message += "; " + process->status();
-  world_.fail(waiting->actor_, Diagnosis::blocks_for_ever, std::move(message));
+  world_.fail(waiting->actor_, Diagnosis::blocks_for_ever, message);
 }
 
 void Simulation::drain() {
@@ -145,8 +152,8 @@ void Simulation::drain() {
     sleep_until(limit);
   }
   for (const auto& process : processes_) {
-    if (auto left = process->leftovers()) {
-      world_.fail(process->actor_, left->diagnosis, std::move(left->message));
+    if (const auto left = process->leftovers()) {
+      world_.fail(process->actor_, left->diagnosis, left->message);
     }
   }
 }

@@ -96,6 +96,7 @@ class Simulation {
   Simulation(Injector faults, const Rules& rules, Recording recording);
 
   Process& launch(const ProcessOptions& options, Process::Factory factory);
+  [[noreturn]] void refuse(std::string_view misuse);
   void run_phase(const auto& phase);
   void await_clients();
   void drain();

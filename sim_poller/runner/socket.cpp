@@ -29,13 +29,15 @@ Socket::Socket(World& world, Actor& actor, std::shared_ptr<Connection> connectio
 
 Result<Socket> Socket::connect(World& world, Actor& actor, Owner owner, Endpoint endpoint) {
   const bool refused = world.chance(Fault::refusal, actor).has_value();
-  if (refused && owner == Owner::process) ++world.disruptions;
+  const std::uint64_t disruptions_before = world.disruptions;
+  if (owner == Owner::process && (refused || world.processes_down > 0)) ++world.disruptions;
   const auto fd = world.kernel.connect(refused ? nobody : endpoint);
   if (!fd) return fd.error();
   const Socket socket{world, actor, std::make_shared<Connection>(), 0};
   socket.own().fd = *fd;
   socket.connection_->scripted = owner == Owner::client;
   socket.connection_->refused = refused;
+  socket.connection_->disruptions_before = disruptions_before;
   world.unaccepted[*world.kernel.local_port(*fd)] = socket.connection_;
   return socket;
 }
@@ -61,6 +63,16 @@ Events Socket::visible(Events events) {
   return events - when(own().hidden_from && readable() == 0, Events::in);
 }
 
+bool Socket::faults_are_to_blame() const {
+  return was_reset() || world_->disruptions != connection_->disruptions_before;
+}
+
+// A process may learn only now that a fault has cut it off from another, and so drop a client that
+// came after the fault.
+void Socket::pass_on_blame() {
+  if (!connection_->scripted && faults_are_to_blame()) ++world_->disruptions;
+}
+
 void Socket::risk_reset() {
   if (was_reset() || !world_->chance(Fault::reset, *actor_)) return;
   if (!connection_->scripted) ++world_->disruptions;
@@ -76,8 +88,13 @@ void Socket::reset() {
 }
 
 Result<> Socket::take_error() {
-  if (!was_reset()) return world_->kernel.take_error(fd());
-  return std::exchange(own().knows_of_reset, true) ? std::errc{} : std::errc::connection_reset;
+  if (was_reset()) {
+    pass_on_blame();
+    return std::exchange(own().knows_of_reset, true) ? std::errc{} : std::errc::connection_reset;
+  }
+  const auto pending = world_->kernel.take_error(fd());
+  if (!pending) pass_on_blame();
+  return pending;
 }
 
 Result<std::size_t> Socket::read(std::span<char> buffer) {
@@ -96,6 +113,7 @@ Result<std::size_t> Socket::read(std::span<char> buffer) {
                        : std::nullopt;
   const auto count = world_->kernel.read(fd(), cut ? buffer.first(*cut) : buffer);
   if (count) own().consumed += *count;
+  if (count ? *count == 0 : count.error() != would_block) pass_on_blame();
   // A short read means that the socket is drained (epoll(7)), so the rest has to arrive anew.
   if (cut) raise_edge(world_->kernel, own());
   return count;
@@ -111,6 +129,7 @@ Result<std::size_t> Socket::write(std::string_view bytes) {
                                     : std::nullopt;
   const auto count = world_->kernel.write(fd(), bytes.substr(0, cut.value_or(bytes.size())));
   if (cut) raise_edge(world_->kernel, own());
+  if (!count && count.error() != would_block) pass_on_blame();
   if (!count || *count == 0) return count;
 
   // These bytes carry the ACK that the peer may be waiting for.

@@ -41,6 +41,7 @@ struct Connection {
   bool scripted = false;    // a Client made it
   bool refused = false;     // by a fault
   bool reset = false;
+  std::uint64_t disruptions_before = 0;  // World::disruptions when it was made
 };
 
 // One end of a TCP connection: the kernel's calls, with the network's faults laid over them.
@@ -56,6 +57,7 @@ class Socket {
   [[nodiscard]] int fd() const { return own().fd; }
   [[nodiscard]] bool was_refused() const { return connection_->refused; }
   [[nodiscard]] bool was_reset() const { return connection_->reset; }
+  [[nodiscard]] bool faults_are_to_blame() const;  // should it end
   [[nodiscard]] bool was_accepted() const { return side_ == 1; }
   [[nodiscard]] bool peer_has_gone() const { return peer().closed || was_reset(); }
   [[nodiscard]] std::uint64_t unread() const { return own().arrived - own().consumed; }
@@ -82,6 +84,7 @@ class Socket {
   [[nodiscard]] End& peer() const { return connection_->ends[1 - side_]; }
   [[nodiscard]] bool is_clients() const { return connection_->scripted && side_ == 0; }
   [[nodiscard]] std::uint64_t readable() const;
+  void pass_on_blame();
   void risk_reset();
   void risk_delay(std::size_t size);
   void hide_from_peer(Duration delay);

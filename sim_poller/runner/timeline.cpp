@@ -17,14 +17,13 @@ std::string padded(const std::string& text, std::size_t width, char filler = ' '
 
 // `hex_prefix` comes before the two digits of a byte that has no shorter escape.
 std::string escaped(std::string_view bytes, std::string_view hex_prefix, bool quotes = true) {
-  constexpr std::string_view digits = "0123456789abcdef";
   std::string text;
   for (const char c : bytes) {
     const auto byte = static_cast<unsigned char>(c);
     if (c == '\r' || c == '\n') {
       text += c == '\r' ? "\\r" : "\\n";
     } else if (byte < ' ' || byte > '~') {
-      text.append(hex_prefix).append({digits[byte / 16U], digits[byte % 16U]});
+      text.append(hex_prefix).append(in_hex(c));
     } else {
       if (quotes && (c == '"' || c == '\\')) text += '\\';
       text += c;
@@ -36,6 +35,23 @@ std::string escaped(std::string_view bytes, std::string_view hex_prefix, bool qu
 std::string json_string(std::string_view text) { return '"' + escaped(text, "\\u00") + '"'; }
 
 }  // namespace
+
+char in_lower_case(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+std::string in_hex(char c) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  const auto byte = static_cast<unsigned char>(c);
+  return {digits[byte / 16U], digits[byte % 16U]};
+}
+
+std::string without_controls(std::string_view text) {
+  std::string result;
+  for (const char c : text) {
+    const bool is_control = static_cast<unsigned char>(c) < ' ' && c != '\n';
+    result += is_control ? escaped({&c, 1}, "\\x") : std::string{c};
+  }
+  return result;
+}
 
 std::string in_quotes(std::string_view bytes) {
   std::string text = '"' + escaped(bytes.substr(0, longest_quotation), "\\x") + '"';

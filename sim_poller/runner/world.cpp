@@ -24,12 +24,16 @@ std::string_view name_of(Diagnosis diagnosis) {
 
 std::string word_for(std::string_view name) {
   constexpr std::size_t longest_word = 120;
-  std::string word{name.empty() ? "unnamed" : name.substr(0, longest_word)};
-  for (char& c : word) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-    if ((c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '_') c = '-';
+  std::string word;
+  for (const char c : name.substr(0, longest_word)) {
+    if (static_cast<unsigned char>(c) > 0x7f) {
+      word += in_hex(c);  // or names in another alphabet would all be dashes
+    } else {
+      const char lower = in_lower_case(c);
+      word += (lower >= 'a' && lower <= 'z') || (c >= '0' && c <= '9') || c == '_' ? lower : '-';
+    }
   }
-  return word;
+  return word.empty() ? "unnamed" : word.substr(0, longest_word);
 }
 
 std::string current_exception_text() {
@@ -67,12 +71,12 @@ void World::stop_faults() {
   calm_ = true;
 }
 
-void World::fail(const Actor& actor, Diagnosis diagnosis, std::string message) {
+void World::fail(const Actor& actor, Diagnosis diagnosis, std::string_view message) {
   if (failure_ || in_dead_process) return;
   if (recording_ != Recording::off) {
     record(actor, std::string{name_of(diagnosis)}, Event::Kind::failure);
   }
-  failure_ = {diagnosis, std::move(message)};
+  failure_ = {diagnosis, without_controls(message)};
   recording_ = Recording::off;  // what follows is only tidying up
   stop_faults();
 }

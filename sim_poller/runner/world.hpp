@@ -80,7 +80,7 @@ class World {
   Timeline& timeline() { return timeline_; }
 
   // Keeps the first failure. It does not throw, because destructors make system calls too.
-  void fail(const Actor& actor, Diagnosis diagnosis, std::string message);
+  void fail(const Actor& actor, Diagnosis diagnosis, std::string_view message);
   [[nodiscard]] const std::optional<Failure>& failure() const { return failure_; }
 
   const Rules rules;
@@ -89,6 +89,7 @@ class World {
   std::map<std::uint16_t, std::shared_ptr<Connection>> unaccepted;  // by the connecting port
   std::uint64_t progress = 0;  // counts the calls that moved bytes, or opened or closed something
   std::uint64_t disruptions = 0;  // counts what may fairly cost any client its connection
+  std::size_t processes_down = 0;  // and due to restart
   bool in_dead_process = false;   // its code is still running, and nothing that it says counts
 
  private:

@@ -185,6 +185,13 @@ TEST(Diagnosis, AnInvariantIsCheckedAsSoonAsAnythingHasRun) {
     sim.run();
   };
   EXPECT_EQ(verdict(with_a_client), "check failed: it has work left");
+  EXPECT_EQ(verdict([](Simulation& sim) { sim.always("idle", [] { return false; }), sim.run(); }),
+            "check failed: idle");
+}
+
+TEST(Diagnosis, AClaimCannotDriveTheTerminal) {
+  EXPECT_EQ(verdict([](Simulation& sim) { sim.check(false, "größe \x1b[2J\r"), sim.run(); }),
+            R"(check failed: größe \x1b[2J\r)");
 }
 
 TEST(Diagnosis, WhatAClientExpects) {
@@ -203,6 +210,13 @@ TEST(Diagnosis, Misuse) {
   EXPECT_EQ(verdict([](Simulation&) {}), "cannot run: the test returned without calling run()");
   EXPECT_EQ(verdict([](Simulation& sim) { sim.run(), sim.run(); }),
             "cannot run: nothing runs after run()");
+  EXPECT_EQ(verdict([](Simulation& sim) { sim.run(), ask(sim.client()); }),
+            "cannot run: a client has steps left after run(): script it earlier");
+  EXPECT_EQ(verdict([](Simulation& sim) { sim.run(), start_echo(sim); }),
+            "cannot run: nothing starts after run()");
+  EXPECT_EQ(verdict([](Simulation& sim) { static_cast<void>(start_echo(sim).program<Sketch>()); }),
+            "uncaught exception: the test threw: server's program is not of the type that "
+            "program<>() was given");
   EXPECT_EQ(verdict_on_echo([](Client& client) { client.send("x"); }),
             "cannot run: client sends with no connection: connect first");
   EXPECT_TRUE(verdict_on([](Sketch& self) {

@@ -289,7 +289,7 @@ TEST(Clients, MoreThanTheServerHasDescriptorsForAreServedInTheEnd) {
     for (int i = 0; i < 5; ++i) sim.client().connect(port).send(text).expect(text).close();
     sim.run();
   };
-  const Report report = explore("crowd", test, {}, {.seeds = 100, .folder = {}});
+  const Report report = explore("crowd", test, {}, {.seeds = 100});
   EXPECT_TRUE(report) << report;
 }
 
@@ -317,6 +317,55 @@ TEST(Processes, RunOutOfDescriptorsAtTheirLimit) {
     });
     sim.run();
   });
+}
+
+// A front end that hangs up on a client if it cannot have an answer from the echo server behind it.
+TEST(Processes, AFaultIsToBlameWhenAnotherProcessLearnsOfItLate) {
+  const auto front_end = [](Sketch& self) {
+    self.on_readable(self.own(self.env.listen({port + 1}, 1)), [&self](int listener) {
+      const int client = self.own(self.env.accept(listener));
+      const int back_end = self.own(self.env.connect({port}));
+      self.loop.after(20ms, [=, &self] {
+        static_cast<void>(self.env.send(back_end, "a"));
+        self.on_readable(back_end, [=, &self](int fd) {
+          if (self.read(fd) == "a") static_cast<void>(self.env.send(client, "a"));
+          self.loop.unwatch(fd);
+          self.owned.resize(1);
+        });
+      });
+    });
+  };
+  // The client comes while the back end is down, or once it is up again.
+  for (const Duration arrival : {1ms, 50ms}) {
+    expect_pass([&](Simulation& sim) {
+      start_echo(sim).crash();
+      sim.start<Sketch>("front", front_end);
+      const Client& client = sim.client().sleep(arrival).connect(port + 1).expect("a");
+      sim.run();
+      EXPECT_EQ(client.lost(), arrival == 1ms);
+    });
+  }
+}
+
+TEST(Processes, AFaultIsToBlameForAPooledConnectionThatItBrokeLongAgo) {
+  const auto test = [](bool crashes) {
+    return [crashes](Simulation& sim) {
+      Process& back_end = start_echo(sim);
+      sim.start<Sketch>("front", [](Sketch& self) {
+        const int pooled = self.own(self.env.connect({port}));
+        self.on_readable(self.own(self.env.listen({port + 1}, 1)), [=, &self](int listener) {
+          const Descriptor<Environment> client{self.env, self.env.accept(listener).or_throw("")};
+          self.read(pooled);
+        });
+      });
+      sim.run_for(1s);
+      crashes ? back_end.crash() : (back_end.loop().stop(), back_end.interrupt());
+      sim.client().sleep(1s).connect(port + 1).expect("a");
+      sim.run();
+    };
+  };
+  expect_pass(test(true));
+  EXPECT_FALSE(replay("test", test(false), {}));
 }
 
 TEST(Processes, SeeWholeIterationsThroughAnHourOfTimers) {

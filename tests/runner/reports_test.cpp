@@ -140,6 +140,12 @@ TEST(Saving, AFolderThatCannotBeWrittenLosesNothingElse) {
   EXPECT_EQ(report.text().find("AE_REPLAY"), std::string::npos);
 }
 
+TEST(Saving, NamesAreSafeAsFilesAndDistinctInAnyAlphabet) {
+  EXPECT_EQ(word_for("../A b'$(c)\n"), "---a-b---c--");
+  EXPECT_NE(word_for("кэш"), word_for("лог"));
+  EXPECT_EQ(word_for(std::string(200, '\xff')), std::string(120, 'f'));
+}
+
 TEST(Variables, AreObeyedOrRefused) {
   EXPECT_EQ(explore_with("AE_SEEDS", "3", careful).text(), "journal-1: passed 3 runs\n");
   for (const std::string bad : {"0", "-1", "1e6", "many"}) {
