@@ -10,6 +10,7 @@
 
 #include "sim_poller/runner/saved_failure.hpp"
 #include "sim_poller/runner/shrinker.hpp"
+#include "sim_poller/runner/trail.hpp"
 
 namespace ae::sim {
 namespace {
@@ -28,24 +29,7 @@ std::string for_shell(const std::string& path) {
   return quoted + '\'';
 }
 
-Report report_of(std::string_view name, Outcome outcome, std::uint64_t runs) {
-  const std::size_t faults = outcome.schedule.faults.size();
-  return {std::move(outcome), word_for(name), runs, faults};
-}
-
-// A program that aborts or hangs leaves no report, so AE_VERBOSE prints each run as it goes.
-Outcome run_once(const Test& test, const Injector& faults, const Rules& rules,
-                 Recording recording = Recording::off) {
-  if (variable("AE_VERBOSE").value_or("0") != "0") {
-    std::fprintf(stderr, "Seed %s:\n", std::to_string(faults.injected().seed).c_str());
-    recording = Recording::aloud;
-  }
-  return Simulation::once(test, faults, rules, recording);
-}
-
-Outcome recorded(const Test& test, const Schedule& schedule, const Rules& rules) {
-  return run_once(test, Injector::from_schedule(schedule), rules, Recording::on);
-}
+void say(const std::string& line) { std::fprintf(stderr, "%s\n", line.c_str()); }
 
 Failure not_deterministic(const std::string& difference) {
   return {Diagnosis::not_deterministic,
@@ -54,44 +38,95 @@ Failure not_deterministic(const std::string& difference) {
               difference};
 }
 
-// Runs `first` again, and makes it a failure if anything differs.
-Outcome confirmed(Outcome first, const Test& test, const Rules& rules) {
-  const Outcome second = recorded(test, first.schedule, rules);
-  const auto& ours = first.timeline.events();
-  const auto& theirs = second.timeline.events();
-  const auto [one, other] = std::ranges::mismatch(ours, theirs);
-  if (one != ours.end() || other != theirs.end()) {
-    first.failure = not_deterministic(
-        "The first difference:\n" + (one == ours.end() ? "  nothing more" : to_string(*one)) +
-        '\n' + (other == theirs.end() ? "  nothing more" : to_string(*other)));
-  }
-  return first;
-}
+// Makes the runs of one test.
+class Runner {
+ public:
+  Runner(std::string_view test_name, const Test& test, const Rules& rules)
+      : name(word_for(test_name)), test_(test), rules_(rules) {}
 
-Report shrunk(Report report, const Test& test, const Rules& rules) {
-  const Failure found = *report.failure;
-  if (found.diagnosis == Diagnosis::not_deterministic) return report;
-  const Schedule smallest = shrink(report.schedule, [&](const Schedule& candidate) {
-    Outcome outcome = run_once(test, Injector::from_schedule(candidate), rules);
-    const bool same = outcome.failure && outcome.failure->diagnosis == found.diagnosis;
-    return same ? std::optional{std::move(outcome.schedule)} : std::nullopt;
-  });
-  static_cast<Outcome&>(report) = confirmed(recorded(test, smallest, rules), test, rules);
-  if (!report.failure)
-    report.failure = not_deterministic("Only once did it find: " + found.message);
-  return report;
-}
+  // Nothing can be printed once a program has aborted, so the way to replay it is given beforehand.
+  void leave_trail(const std::string& path) {
+    if (trail_.emplace(path).is_open()) {
+      say(name + ": should it die or hang, its seed is left for AE_REPLAY=" + for_shell(path));
+    } else {
+      say(name + ": cannot write " + path + ", so should it die or hang, use AE_VERBOSE=1");
+    }
+  }
+
+  Outcome run(const Injector& faults, Recording recording = Recording::off) {
+    if (verbose_) recording = Recording::aloud;
+    if (recording == Recording::aloud) say("Seed " + std::to_string(faults.injected().seed) + ':');
+    return Simulation::once(test_, faults, rules_, recording);
+  }
+
+  Outcome run(const SavedFailure& plan, Recording recording) {
+    if (trail_) trail_->mark(plan);
+    return run(plan.draws_faults ? Injector::from_seed(plan.schedule.seed, rules_.faults)
+                                 : Injector::from_schedule(plan.schedule),
+               recording);
+  }
+
+  Outcome recorded(const Schedule& schedule) { return run({name, schedule}, Recording::on); }
+
+  // Runs `first` again, and makes it a failure if anything differs.
+  Outcome confirmed(Outcome first) {
+    const Outcome second = recorded(first.schedule);
+    const auto& ours = first.timeline.events();
+    const auto& theirs = second.timeline.events();
+    const auto [one, other] = std::ranges::mismatch(ours, theirs);
+    if (one != ours.end() || other != theirs.end()) {
+      first.failure = not_deterministic(
+          "The first difference:\n" + (one == ours.end() ? "  nothing more" : to_string(*one)) +
+          '\n' + (other == theirs.end() ? "  nothing more" : to_string(*other)));
+    }
+    return first;
+  }
+
+  Report shrunk(Report report) {
+    if (!report.failure || report.failure->diagnosis == Diagnosis::not_deterministic) return report;
+    const Failure found = *report.failure;
+    const Schedule smallest = shrink(report.schedule, [&](const Schedule& candidate) {
+      Outcome outcome = run({name, candidate}, Recording::off);
+      const bool same = outcome.failure && outcome.failure->diagnosis == found.diagnosis;
+      return same ? std::optional{std::move(outcome.schedule)} : std::nullopt;
+    });
+    static_cast<Outcome&>(report) = confirmed(recorded(smallest));
+    if (!report.failure) {
+      report.failure = not_deterministic("Only once did it find: " + found.message);
+    }
+    return report;
+  }
+
+  [[nodiscard]] Report report_of(Outcome outcome, std::uint64_t runs) const {
+    const std::size_t faults = outcome.schedule.faults.size();
+    return {std::move(outcome), name, runs, faults};
+  }
+
+  const std::string name;
+
+ private:
+  const Test& test_;
+  const Rules& rules_;
+  bool verbose_ = variable("AE_VERBOSE").value_or("0") != "0";
+  std::optional<Trail> trail_;
+};
 
 void write_file(const std::filesystem::path& path, const std::string& contents) {
   std::ofstream file{path, std::ios::binary};
   if (!(file << contents).flush()) throw std::runtime_error("cannot write " + path.string());
 }
 
-void save(Report& report, const std::filesystem::path& folder) {
+// The path of a test's files, less their endings. It is absolute if it can be, since the user may
+// replay from elsewhere.
+std::string stem_of(const std::filesystem::path& folder, const std::string& name) {
+  std::error_code ignored;
+  return (std::filesystem::current_path(ignored) / folder / name).lexically_normal();
+}
+
+void save(Report& report, const std::string& stem) {
   try {
-    const std::string stem = (std::filesystem::absolute(folder) / report.name).lexically_normal();
-    std::filesystem::create_directories(folder);
-    write_file(stem + ".failure", to_text({report.name, report.schedule}, *report.failure));
+    const std::string_view diagnosis = name_of(report.failure->diagnosis);
+    write_file(stem + ".failure", to_text({report.name, report.schedule}, diagnosis));
     report.saved_as = stem + ".failure";
     write_file(stem + ".trace.json", report.timeline.trace_json());
   } catch (const std::runtime_error& error) {
@@ -99,25 +134,22 @@ void save(Report& report, const std::filesystem::path& folder) {
   }
 }
 
-std::optional<Report> replay_if_asked(const std::string& name, const Test& test,
-                                      const Rules& rules) {
+std::optional<Report> replay_if_asked(Runner& runner) {
   const auto path = variable("AE_REPLAY");
   if (!path) return std::nullopt;
   const SavedFailure saved = read_saved_failure(*path);
-  if (saved.test != name) {
-    std::fprintf(stderr, "AE_REPLAY is for %s, so %s runs as usual\n", saved.test.c_str(),
-                 name.c_str());
+  if (saved.test != runner.name) {
+    say("AE_REPLAY is for " + saved.test + ", so " + runner.name + " runs as usual");
     return std::nullopt;
   }
-  const Injector faults = Injector::from_schedule(saved.schedule);
-  Outcome outcome = run_once(test, faults, rules, Recording::aloud);
-  if (!outcome.failure) outcome = confirmed(std::move(outcome), test, rules);
-  Report report = report_of(name, std::move(outcome), 1);
-  if (report.schedule.faults.size() < saved.schedule.faults.size()) {
-    std::fprintf(stderr, "Only %zu of the %zu saved faults struck: the program has changed\n",
-                 report.schedule.faults.size(), saved.schedule.faults.size());
+  Outcome outcome = runner.run(saved, Recording::aloud);
+  if (!outcome.failure) outcome = runner.confirmed(std::move(outcome));
+  if (const auto struck = outcome.schedule.faults.size(); struck < saved.schedule.faults.size()) {
+    say("Only " + std::to_string(struck) + " of the " +
+        std::to_string(saved.schedule.faults.size()) +
+        " saved faults struck: the program has changed");
   }
-  return report;
+  return runner.report_of(std::move(outcome), 1);
 }
 
 std::uint64_t seeds_to_run(const Search& search) {
@@ -131,37 +163,38 @@ std::uint64_t seeds_to_run(const Search& search) {
 }  // namespace
 
 Report explore(std::string_view name, const Test& test, const Rules& rules, const Search& search) {
+  Runner runner{name, test, rules};
   std::uint64_t seeds = 0;
   try {
-    if (auto replayed = replay_if_asked(word_for(name), test, rules)) return std::move(*replayed);
+    if (auto replayed = replay_if_asked(runner)) return std::move(*replayed);
     seeds = seeds_to_run(search);
   } catch (const FormatError& error) {
-    return report_of(name, {Failure{Diagnosis::misuse, error.what()}, {}, {}}, 0);
+    return runner.report_of({Failure{Diagnosis::misuse, error.what()}, {}, {}}, 0);
   }
+  const std::string stem = search.folder ? stem_of(*search.folder, runner.name) : "";
+  if (search.folder) runner.leave_trail(stem + ".running");
   for (std::uint64_t run = 1; run <= seeds; ++run) {
-    const Injector faults = Injector::from_seed(search.first_seed + run - 1, rules.faults);
-    Outcome outcome = is_run_twice(run)
-                          ? confirmed(run_once(test, faults, rules, Recording::on), test, rules)
-                          : run_once(test, faults, rules);
+    const SavedFailure plan{runner.name, {search.first_seed + run - 1}, /*draws_faults=*/true};
+    Outcome outcome = is_run_twice(run) ? runner.confirmed(runner.run(plan, Recording::on))
+                                        : runner.run(plan, Recording::off);
     if (!outcome.failure) continue;
-    Report report = shrunk(report_of(name, std::move(outcome), run), test, rules);
-    if (search.folder) save(report, *search.folder);
+    Report report = runner.shrunk(runner.report_of(std::move(outcome), run));
+    if (search.folder) save(report, stem);
     return report;
   }
-  return report_of(name, {}, seeds);
+  return runner.report_of({}, seeds);
 }
 
 Report explore_bytes(std::string_view name, const Test& test, std::string_view bytes,
                      const Rules& rules) {
-  const Injector faults = Injector::from_bytes(bytes, rules.faults);
-  Report report = report_of(name, run_once(test, faults, rules), 1);
-  if (report) return report;
-  return shrunk(std::move(report), test, rules);
+  Runner runner{name, test, rules};
+  return runner.shrunk(runner.report_of(runner.run(Injector::from_bytes(bytes, rules.faults)), 1));
 }
 
 Report replay(std::string_view name, const Test& test, const Schedule& schedule,
               const Rules& rules) {
-  return report_of(name, recorded(test, schedule, rules), 1);
+  Runner runner{name, test, rules};
+  return runner.report_of(runner.recorded(schedule), 1);
 }
 
 std::string Report::text() const {

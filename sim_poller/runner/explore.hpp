@@ -35,8 +35,8 @@ struct [[nodiscard]] Report : Outcome {
 std::ostream& operator<<(std::ostream& out, const Report& report);
 
 // Runs `test` on seed after seed. The first failure is shrunk and saved as NAME.failure, with
-// NAME.trace.json beside it. If the environment variable AE_REPLAY names a failure that this test
-// saved, that one run is made instead.
+// NAME.trace.json beside it; a program that aborts or hangs leaves NAME.running. If the environment
+// variable AE_REPLAY names a failure that this test saved or left, that one run is made instead.
 Report explore(std::string_view name, const Test& test, const Rules& rules = {},
                const Search& search = {});
 

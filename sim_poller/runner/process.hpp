@@ -39,7 +39,8 @@ class Process final : public Environment {
   [[nodiscard]] Program* program() const {
     if (!is_up()) return nullptr;
     if (const auto* owner = std::any_cast<std::shared_ptr<Program>>(&program_)) return owner->get();
-    throw std::logic_error{actor_.name + "'s program is not of the type that program<>() was given"};
+    throw std::logic_error{actor_.name +
+                           "'s program is not of the type that program<>() was given"};
   }
   [[nodiscard]] bool is_up() const { return state_ == State::up; }
   [[nodiscard]] int restarts() const { return lives_ - 1; }

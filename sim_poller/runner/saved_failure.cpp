@@ -63,6 +63,10 @@ void read_line(const Words& words, std::size_t position, SavedFailure& saved) {
     saved.test = word_for(value_of("test", "test NAME"));
   } else if (position == 2) {
     saved.schedule.seed = number_in(value_of("seed", "seed NUMBER"), 0, UINT64_MAX);
+  } else if (saved.draws_faults) {
+    throw FormatError("nothing may follow `faults from-seed`");
+  } else if (position == 3 && words == Words{"faults", "from-seed"}) {
+    saved.draws_faults = true;
   } else if (words[0] != "fault") {
     throw FormatError("expected `fault`, not " + in_quotes(words[0]));
   } else if (saved.schedule.faults.size() == Injector::most_faults) {
@@ -81,10 +85,10 @@ std::optional<std::uint64_t> whole_number(std::string_view digits) {
   return error == std::errc{} && stop == end ? std::optional{number} : std::nullopt;
 }
 
-std::string to_text(const SavedFailure& saved, const Failure& failure) {
+std::string to_text(const SavedFailure& saved, std::string_view remark) {
   std::string text = std::string{first_line} + "\ntest " + saved.test + "  # " +
-                     std::string{name_of(failure.diagnosis)} + "\nseed " +
-                     std::to_string(saved.schedule.seed) + '\n';
+                     std::string{remark} + "\nseed " + std::to_string(saved.schedule.seed) + '\n';
+  if (saved.draws_faults) text += "faults from-seed\n";
   for (const Injection& in : saved.schedule.faults) {
     text += "fault " + std::string{kind_of(in.fault).name} + ' ' + in.actor + ' ' +
             std::to_string(in.chance) + ' ' + std::to_string(in.amount) + "  # " + describe(in) +

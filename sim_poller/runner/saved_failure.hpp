@@ -15,6 +15,7 @@ namespace ae::sim {
 struct SavedFailure {
   std::string test;
   Schedule schedule;
+  bool draws_faults = false;  // from the seed, as the search did; the schedule then lists none
 
   bool operator==(const SavedFailure&) const = default;
 };
@@ -25,7 +26,7 @@ class FormatError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-std::string to_text(const SavedFailure& saved, const Failure& failure);
+std::string to_text(const SavedFailure& saved, std::string_view remark);
 SavedFailure parse_saved_failure(std::string_view text);
 SavedFailure read_saved_failure(const std::string& path);
 

@@ -88,9 +88,9 @@ class World {
   Kernel kernel;
   std::map<std::uint16_t, std::shared_ptr<Connection>> unaccepted;  // by the connecting port
   std::uint64_t progress = 0;  // counts the calls that moved bytes, or opened or closed something
-  std::uint64_t disruptions = 0;  // counts what may fairly cost any client its connection
+  std::uint64_t disruptions = 0;   // counts what may fairly cost any client its connection
   std::size_t processes_down = 0;  // and due to restart
-  bool in_dead_process = false;   // its code is still running, and nothing that it says counts
+  bool in_dead_process = false;    // its code is still running, and nothing that it says counts
 
  private:
   static constexpr std::uint64_t no_limit = std::numeric_limits<std::uint64_t>::max();

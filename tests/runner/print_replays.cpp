@@ -23,7 +23,7 @@ void chatter(Simulation& sim) {
 
 bool replays_alike(const Test& test, const Outcome& original) {
   const Failure failure = original.failure.value_or(Failure{});
-  const std::string saved = to_text({"run", original.schedule}, failure);
+  const std::string saved = to_text({"run", original.schedule}, name_of(failure.diagnosis));
   const Report again = replay("run", test, parse_saved_failure(saved).schedule);
   std::cout << saved << again << again.timeline.trace_json();
   return again.failure == original.failure && again.timeline.events() == original.timeline.events();

@@ -104,9 +104,44 @@ TEST(Saving, OneVariableReplaysTheFailure) {
 
   testing::internal::CaptureStderr();
   const Report again = explore_with("AE_REPLAY", found.saved_as, careless);
-  EXPECT_EQ(testing::internal::GetCapturedStderr(), found.timeline.text(1'000));
+  EXPECT_EQ(testing::internal::GetCapturedStderr(),
+            "Seed " + std::to_string(found.schedule.seed) + ":\n" + found.timeline.text(1'000));
+  EXPECT_FALSE(std::filesystem::exists(place / "journal-1.running"));
   EXPECT_EQ(again.failure, found.failure);
   EXPECT_EQ(again.runs, 1U);
+}
+
+// False if a crash strikes at once.
+bool starts(Simulation& sim) {
+  return sim.start<Sketch>("server", [](Sketch&) {}).is_up();
+}
+
+std::uint64_t first_seed_that_crashes() {
+  const auto test = [](Simulation& sim) { sim.check(starts(sim), "it starts"), sim.run(); };
+  return explore("t", test, {}, {.folder = {}}).schedule.seed;
+}
+
+TEST(Saving, AProgramThatAbortsLeavesItsSeedToBeReplayed) {
+  const TemporaryFolder folder;
+  const auto trail = folder.path() / "journal-1.running";
+  const std::uint64_t seed = first_seed_that_crashes();
+  const auto aborts = [](Simulation& sim) { starts(sim) ? sim.run() : std::abort(); };
+  EXPECT_DEATH(static_cast<void>(explore("Journal/1", aborts, {}, {.folder = folder.path()})),
+               "AE_REPLAY='.*/journal-1.running'\n$");
+  EXPECT_EQ(read_saved_failure(trail), (SavedFailure{"journal-1", {seed}, true}));
+  EXPECT_DEATH(static_cast<void>(explore_with("AE_REPLAY", trail, aborts)),
+               "^Seed " + std::to_string(seed) + ":\n.*FAULT crash");
+}
+
+TEST(Saving, AnAbortDuringShrinkingLeavesTheFaultsThatWereBeingTried) {
+  const TemporaryFolder folder;
+  const auto fails_or_aborts = [](Simulation& sim) {
+    if (starts(sim)) std::abort();
+  };
+  const Search search{.first_seed = first_seed_that_crashes(), .folder = folder.path()};
+  EXPECT_DEATH(static_cast<void>(explore("t", fails_or_aborts, {}, search)), "");
+  EXPECT_EQ(read_saved_failure(folder.path() / "t.running"),
+            (SavedFailure{"t", {search.first_seed}}));
 }
 
 TEST(Saving, AReplaySaysSoIfItsFaultsNoLongerStrike) {
@@ -194,6 +229,7 @@ TEST(SavedFailure, NamesTheLineAndTheCause) {
       {"\xff\xfe", "it is in UTF-16"},
       {"ae-failure 1\ntest t\nseed 18446744073709551616", "line 3: expected a number from 0"},
       {head + "fault reset a 1", "line 4: expected `fault KIND ACTOR CHANCE AMOUNT`"},
+      {head + "faults from-seed\nfault reset a 1 0", "line 5: nothing may follow"},
       {head + "fault rest a 1 0", "line 4: no fault is called \"rest\"; the kinds are latency"},
       {head + "\nfault short_read a 1 0", "line 5: expected a number from 1 to 65536"},
       {head + std::string(1 << 20, '\n'), "it is over 1 MiB"},
