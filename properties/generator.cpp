@@ -109,12 +109,13 @@ class Generator {
     }
   }
 
-  // Thousands that end at once, after which a loop may give memory back.
+  // Thousands that end in two passes, after which a loop may give memory back.
   void burst() {
     for (int left = 4200; left > 0; --left) {
-      add({.op = Op::timer, .target = ++labels_, .amount = choose_.one_in(100) ? 1000 : 0});
+      const int delay = choose_.one_in(100) ? 1000 : choose_.between(0, 1);
+      add({.op = Op::timer, .target = ++labels_, .amount = delay});
     }
-    add({.op = Op::run, .bits = main_flags});
+    for (int pass = 0; pass < 2; ++pass) add({.op = Op::run, .bits = main_flags});
   }
 
   void iterate() {
