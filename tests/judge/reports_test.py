@@ -5,6 +5,7 @@ usage: reports_test.py AE-CONFORM FORK, where FORK is examples/fork as a shared 
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -60,6 +61,17 @@ class Reports(unittest.TestCase):
         self.assertTrue(all(run.clauses[id]["reach"] > 0 for id in run.ids("passed")))
         self.assertTrue(run.clauses["NEST-2"]["reproducer"].startswith("ae-scenario 1\n"))
         self.assertEqual(self.check(FORK, *SHORT, "--seed", "9", status=0).report, run.report)
+
+    def test_the_fork_makes_each_open_choice_the_other_way_and_raises_no_alarm(self):
+        (self.folder / "choices.ae").write_text(
+            "ae-scenario 1\ntimer t1 1ms\ntimer t2 3ms\ntimer t3 2ms\n"
+            "watch 3 write A\nwatch 4 write A\nwatch 5 read A\nsleep 5ms\nrun all\n")
+        trace = subprocess.check_output([AE_CONFORM, "replay", "choices.ae", FORK, "--strict"],
+                                        cwd=self.folder, text=True)
+        self.assertEqual(re.findall(r"handler A: (\d)", trace), ["4", "3"])
+        self.assertEqual(re.findall(r"fires, id (\d)", trace), ["1", "3", "2"])
+        self.assertIn("= 6\n", trace)  # three timers, two entries and the idle slot
+        self.assertIn('backend "select"', self.check(FORK, *SHORT, status=0).report["dialect"])
 
     def test_junit_fails_exactly_what_fails_the_run(self):
         lenient = self.check(FORK, *SHORT, status=0)
