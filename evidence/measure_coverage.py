@@ -1,6 +1,7 @@
 """Measures how much of the loop the suite reaches, and rewrites docs/coverage.md."""
 import argparse
 import json
+import os
 import re
 import subprocess
 from collections import Counter, defaultdict
@@ -10,16 +11,17 @@ import trial
 from pages import ROOT, publish, table
 
 WORK = ROOT / "build" / "coverage"
+CONSTANTS = {"C::is_steady"}  # conditions for which no instantiation has a branch
 
 
 def measure(program, run):
     """How often each line, and each side of each branch, is reached in all instantiations together.
 
-    The keys are (file, line, "") and (file, line, what it means if the count is 0).
+    The keys are (file, line, "") and (file, line, side of a branch, column).
     """
     for old in WORK.glob("*.profraw"):
         old.unlink()
-    profiling = f"-fprofile-instr-generate={WORK}/%p.profraw"
+    profiling = "-fprofile-instr-generate"
     objects = [WORK / f"{source.stem}.o" for source in program.sources]
     for source, compiled in zip(program.sources, objects):
         subprocess.run([*trial.COMPILE, "-DNDEBUG", profiling, "-fcoverage-mapping", "-I", ROOT,
@@ -43,6 +45,8 @@ def measure(program, run):
         text = mutants.source(file).splitlines()
         for line, column, last, end, true, false, *_ in measured["branches"]:
             condition = text[line - 1][column - 1:end - 1 if last == line else None]
+            if condition in CONSTANTS:
+                continue
             counts[file, line, f"`{condition}` true", column] += true
             counts[file, line, f"`{condition}` false", column] += false
     return counts
@@ -82,15 +86,16 @@ def gaps(places, suite, both):
     names, by_function = function_of_each_line(), defaultdict(list)
     for place in sorted(places):
         if suite[place] == 0:
-            by_function[place[0], names.get(place[:2], ("", 0))].append(place)
+            by_function[place[0], names.get(place[:2], ("", 0))[0]].append(place)
     return table(["File", "Function", "The suite misses", "The unit tests also miss"],
                  [[f"`{file}`", f"`{name}`" * bool(name), missed(found, suite), missed(found, both)]
-                  for (file, (name, _)), found in by_function.items()])
+                  for (file, name), found in by_function.items()])
 
 
 def main():
     argparse.ArgumentParser("./run coverage", description=__doc__).parse_args()
     WORK.mkdir(exist_ok=True)
+    os.environ["LLVM_PROFILE_FILE"] = f"{WORK}/%p.profraw"
     suite = measure(trial.SUITE, trial.run_suite)
     both = suite.copy()
     both.update(measure(trial.UNIT_TESTS, trial.run_unit_tests))

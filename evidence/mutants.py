@@ -80,7 +80,8 @@ def functions(file):
         end = partner(text, opening.end() - 1)
         name = re.search(r"(operator\W+?|~?\w+) ?\(", re.sub(r"requires.*", "", heading))
         if name and "concept " not in heading:
-            found.append(Function(name[1], opening.end(), end))
+            own_name = found[-1].name if name[1] == "catch" else name[1]
+            found.append(Function(own_name, opening.end(), end))
     return found
 
 

@@ -23,7 +23,7 @@ class Program:
     def link(self, objects, folder, *flags):
         # The simulator shares inline functions with the loop. Each keeps its own copy, so that no
         # mutant is caught by having broken the simulator, or saved by the simulator's sound copy.
-        shared = ["*reference_configurations*", "__llvm_profile_*", "_Znwm*", "_ZdlPv*"]
+        shared = ["*reference_configurations*", "_Znwm*", "_ZdlPv*"]
         private = [folder / f"{self.name}-{number}.o" for number in range(len(objects))]
         for original, copy in zip(objects, private):
             subprocess.run(["objcopy", "--remove-section=.group", "--wildcard",
