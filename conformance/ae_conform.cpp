@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 
 #include "conformance/assessment.hpp"
+#include "conformance/binary.hpp"
 #include "conformance/judge_options.hpp"
 #include "properties/probe.hpp"
 #include "properties/scenario_text.hpp"
@@ -51,7 +52,7 @@ struct CheckOptions {
   explicit CheckOptions(CLI::App& command) {
     auto* const count =
         command.add_option("--scenarios", scenarios, "How many to generate, over all shards")
-            ->check(CLI::PositiveNumber.description(""))
+            ->transform(decimal(1, 1'000'000'000'000))
             ->capture_default_str();
     command.add_option("--exhaustive", scope, "Instead, run every scenario within a scope")
         ->check(CLI::IsMember({"small", "full"}))
@@ -87,7 +88,7 @@ Plan plan_for(const JudgeOptions& options, const CheckOptions& more) {
 
 ExitStatus check_subject(const std::string& subject, JudgeOptions& options,
                          const CheckOptions& more) {
-  options.prepare();
+  options.prepare(subject.empty() ? "" : inspect(subject).path);
   const std::filesystem::path& save_to = more.save_to;
   if (!save_to.empty()) std::filesystem::create_directories(save_to);
   std::vector<Candidate> candidates = candidates_named(subject);
@@ -197,10 +198,5 @@ ExitStatus run(int argc, char** argv) {
 }  // namespace ae::conformance
 
 int main(int argc, char** argv) {
-  try {
-    return static_cast<int>(ae::conformance::run(argc, argv));
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "ae-conform: %s\n", error.what());
-    return static_cast<int>(ae::conformance::ExitStatus::could_not_judge);
-  }
+  return ae::conformance::judge_main("ae-conform", ae::conformance::run, argc, argv);
 }

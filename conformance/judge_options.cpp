@@ -1,10 +1,13 @@
 #include "conformance/judge_options.hpp"
 
+#include <absl/strings/numbers.h>
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstdio>
 #include <fstream>
+#include <limits>
 
 #include "properties/text_file.hpp"
 
@@ -13,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::int64_t most_shards = 1'000'000;
+constexpr std::uint64_t most_shards = 1'000'000;
 
 // Leaves no trace, so that a run that cannot be made neither spoils a report nor makes an empty
 // one.
@@ -28,8 +31,11 @@ void expect_writable(const fs::path& path) {
 
 void expect_distinct(const fs::path& first, const fs::path& second) {
   if (first.empty() || second.empty()) return;
-  if (fs::weakly_canonical(fs::absolute(first)) != fs::weakly_canonical(fs::absolute(second)))
+  std::error_code missing;
+  if (fs::weakly_canonical(fs::absolute(first)) != fs::weakly_canonical(fs::absolute(second)) &&
+      !fs::equivalent(first, second, missing)) {
     return;
+  }
   throw std::invalid_argument(
       fmt::format("{} is named twice, and would be overwritten. Give each report a file of its own",
                   first.string()));
@@ -40,7 +46,7 @@ void expect_distinct(const fs::path& first, const fs::path& second) {
 JudgeOptions::JudgeOptions(CLI::App& command, std::vector<std::string> valid_ids)
     : valid_ids_(std::move(valid_ids)) {
   command.add_option("--seed", seed, "Chooses the cases; the same seed gives the same run")
-      ->check(CLI::NonNegativeNumber.description(""))
+      ->transform(decimal(0, std::numeric_limits<std::uint64_t>::max()))
       ->capture_default_str();
   command
       .add_option("--clause", clauses, "Aim at this clause and report it alone; may be repeated")
@@ -53,23 +59,24 @@ JudgeOptions::JudgeOptions(CLI::App& command, std::vector<std::string> valid_ids
   command.add_option("--json", json_file_, "Also write the report as JSON")->type_name("FILE");
   command.add_option("--junit", junit_file_, "Also write it as JUnit XML")->type_name("FILE");
   command
-      .add_option_function<std::pair<std::int64_t, std::int64_t>>(
+      .add_option_function<std::pair<std::uint64_t, std::uint64_t>>(
           "--shard",
           [this](const auto& given) {
-            if (given.first < 1 || given.first > given.second || given.second > most_shards) {
-              throw CLI::ValidationError("--shard",
-                                         "expected I/N, with I from 1 to N, and N up to a million");
+            if (given.first > given.second) {
+              throw CLI::ValidationError("--shard", "expected I/N, with I from 1 to N");
             }
-            shard = static_cast<std::uint64_t>(given.first - 1);
-            shards = static_cast<std::uint64_t>(given.second);
+            shard = given.first - 1;
+            shards = given.second;
           },
           "Run only part I, from 1, of N equal parts of the cases")
       ->delimiter('/')
+      ->transform(decimal(1, most_shards))
       ->type_name("I/N");
 }
 
-void JudgeOptions::prepare() {
+void JudgeOptions::prepare(const fs::path& input) {
   for (const auto& output : {json_file_, junit_file_}) {
+    expect_distinct(output, input);
     if (!output.empty()) expect_writable(output);
     expect_distinct(output, known_file_);
   }
@@ -108,10 +115,32 @@ ExitStatus JudgeOptions::deliver(Report report) const {
   return exit_status(report);
 }
 
+CLI::Validator decimal(std::uint64_t least, std::uint64_t most) {
+  const auto rewrite = [=](std::string& given) -> std::string {
+    std::uint64_t value = 0;
+    if (!absl::SimpleAtoi(given, &value) || value < least || value > most) {
+      return fmt::format("expected a whole number from {} to {}, not {}", least, most,
+                         properties::in_quotes(given));
+    }
+    given = std::to_string(value);
+    return {};
+  };
+  return {rewrite, ""};
+}
+
 void write_file(const std::filesystem::path& path, std::string_view contents) {
   std::ofstream file{path, std::ios::binary};
   if (!(file << contents << std::flush)) {
     throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
+  }
+}
+
+int judge_main(const char* program, ExitStatus (*run)(int, char**), int argc, char** argv) {
+  try {
+    return static_cast<int>(run(argc, argv));
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s: %s\n", program, error.what());
+    return static_cast<int>(ExitStatus::could_not_judge);
   }
 }
 

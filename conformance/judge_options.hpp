@@ -9,7 +9,8 @@
 
 namespace CLI {
 class App;
-}
+class Validator;
+}  // namespace CLI
 
 namespace ae::conformance {
 
@@ -21,8 +22,9 @@ class JudgeOptions {
   JudgeOptions& operator=(const JudgeOptions&) = delete;
   ~JudgeOptions() = default;
 
-  // Before the run, so that a mistake in a list or a path costs no time. Throws.
-  void prepare();
+  // Before the run, so that a mistake in a list or a path costs no time, and no report
+  // overwrites `input`. Throws.
+  void prepare(const std::filesystem::path& input);
 
   // Whether a failure of this clause would fail the run.
   [[nodiscard]] bool would_fail(std::string_view id, Level level) const;
@@ -47,6 +49,12 @@ class JudgeOptions {
   std::filesystem::path junit_file_;
 };
 
+// For `transform`. Left to itself, CLI11 takes "010" as 8, and an empty value as 0.
+CLI::Validator decimal(std::uint64_t least, std::uint64_t most);
+
 void write_file(const std::filesystem::path& path, std::string_view contents);
+
+// The whole of a judge's `main`: whatever `run` throws is printed, and means "could not judge".
+int judge_main(const char* program, ExitStatus (*run)(int, char**), int argc, char** argv);
 
 }  // namespace ae::conformance

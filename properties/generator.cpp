@@ -368,7 +368,9 @@ class Generator {
       return choose_.among({Limits::max(), Limits::max() / 1000, Limits::min(),
                             Limits::min() / 1000 - 1, -24h / 1ms});
     }
-    if (dares("SLEEP-8", 2)) return choose_.among({int_max + 1, 30 * 24h / 1ms, 2 * int_max + 9});
+    if (dares("SLEEP-8", 2) || dares("TIME-3", 6)) {
+      return choose_.among({int_max + 1, 30 * 24h / 1ms, 2 * int_max + 9});
+    }
     return choose_.among({0, 0, 1, 1, 2, 3, 5, 5, 10, 100, 999, 1000, 60'000, -1, -5});
   }
 

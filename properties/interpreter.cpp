@@ -13,8 +13,19 @@
 namespace ae::properties {
 namespace {
 
-void* as_data(int number) { return reinterpret_cast<void*>(std::intptr_t{number}); }
-int as_number(void* data) { return static_cast<int>(reinterpret_cast<std::intptr_t>(data)); }
+// Client data has its high bits set, as a real pointer may, so that narrowing it shows.
+constexpr auto high_bits = static_cast<std::uintptr_t>(0x7e57'8000'0000);
+constexpr int garbled = -1;
+
+void* as_data(int number) {
+  return reinterpret_cast<void*>(high_bits + static_cast<std::uintptr_t>(number));
+}
+
+int as_number(void* data) {
+  if (data == nullptr) return 0;
+  const std::uintptr_t number = reinterpret_cast<std::uintptr_t>(data) - high_bits;
+  return std::in_range<int>(number) ? static_cast<int>(number) : garbled;
+}
 
 class Interpreter final : World::Witness {
  public:
@@ -87,7 +98,7 @@ class Interpreter final : World::Witness {
       case Op::reschedule: return reschedule(step);
       case Op::before_sleep: return set_hook<Sleep::before>(api_.before_sleep, index);
       case Op::after_sleep: return set_hook<Sleep::after>(api_.after_sleep, index);
-      case Op::dont_wait: return set_dont_wait(step.bits != 0);
+      case Op::dont_wait: return set_dont_wait(index);
       default: return;
     }
   }
@@ -222,9 +233,11 @@ class Interpreter final : World::Witness {
     call(SetHook{which, on}, [&] { setter(loop_, on ? &on_sleep<which> : nullptr); });
   }
 
-  void set_dont_wait(bool on) {
-    if (dialect_.has.dont_wait)
-      call(SetDontWait{on}, [&] { api_.set_dont_wait(loop_, on ? 1 : 0); });
+  void set_dont_wait(std::size_t index) {
+    if (!dialect_.has.dont_wait) return;
+    const bool on = steps_[index].bits != 0;
+    const int nonzero = static_cast<int>(index) + 1;
+    call(SetDontWait{on}, [&] { api_.set_dont_wait(loop_, on ? nonzero : 0); });
   }
 
   void wait(const Step& step) {
@@ -367,7 +380,8 @@ Dialect dialect_of(const Api& api) {
                  .after_sleep = api.after_sleep != nullptr,
                  .dont_wait = api.set_dont_wait != nullptr,
                  .wait = api.wait != nullptr};
-  const std::string_view backend = api.backend == nullptr ? "unnamed" : api.backend();
+  const char* const name = api.backend == nullptr ? nullptr : api.backend();
+  const std::string_view backend = name == nullptr ? "unnamed" : name;
   backend.copy(dialect.backend_name.data(), dialect.backend_name.size() - 1);
   return dialect;
 }

@@ -57,6 +57,12 @@ Dialect probe(Subject& subject) {
   Dialect dialect = declared;
 
   const Observed polling = observe("send 3\nwatch 3 read A\nrun files+dont-wait");
+  if (const auto results = polling.all<Returned>();
+      !results.empty() && results[0].value == ae_err) {
+    throw CannotJudge(
+        "aeCreateEventLoop failed. The only descriptor that the simulated kernel lets a loop make "
+        "for itself is epoll's, so build it without any eventfd, timerfd or pipe of its own");
+  }
   if (polling.finished_without<PollBegan>()) {
     throw CannotJudge(fmt::format(
         "its poller ({:?}) never reached the simulated kernel. Build it on epoll, poll or select, "

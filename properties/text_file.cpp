@@ -17,7 +17,8 @@ FormatError::FormatError(std::size_t line, std::string_view cause)
 std::vector<Line> lines_of(std::string_view text) {
   if (text.size() > largest_text_file) throw FormatError("the file is larger than 1 MiB");
   if (text.find('\0') != std::string_view::npos) {
-    throw FormatError("the file is not UTF-8 text (is it UTF-16?); save it as UTF-8");
+    throw FormatError(
+        "the file is not UTF-8 text. Is it the one you meant? If so, save it as UTF-8");
   }
   // Byte-order marks, line ends, and the no-break spaces that come with text copied from a page.
   const std::string clean = absl::StrReplaceAll(

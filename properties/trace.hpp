@@ -111,7 +111,7 @@ struct SizeSeen {
 struct DescriptorsSeen {
   int opened;       // by the subject, and still open
   int inheritable;  // of those, not close-on-exec
-  int lost;         // the program's, closed by the subject
+  int lost;         // closed by the subject, and not its own
 };
 
 // ---- The kernel's side. -------------------------------------------------------------------------

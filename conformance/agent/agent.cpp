@@ -83,6 +83,16 @@ Api load_subject() {
   return api;
 }
 
+struct AgentWorld final : properties::SimWorld {
+  using SimWorld::SimWorld;
+
+  properties::DescriptorsSeen count_descriptors() override {
+    properties::DescriptorsSeen seen = SimWorld::count_descriptors();
+    seen.lost += count_stray_closes();
+    return seen;
+  }
+};
+
 channel::Memory* shared_memory = nullptr;
 bool has_forked = false;
 
@@ -106,7 +116,7 @@ void isolate_forked_child() {
   channel::Command command{};
   while (read(channel::socket_fd, &command, 1) == 1 && command == channel::Command::run) {
     const std::span steps = std::span{memory.steps}.first(memory.step_count);
-    properties::SimWorld world{memory.seed, steps};
+    AgentWorld world{memory.seed, steps};
     divert_libc_calls_to(&world.kernel());
     interpret(steps, api, memory.dialect, world, memory.trace);
     divert_libc_calls_to(nullptr);

@@ -19,12 +19,15 @@
 #include <ctime>
 #include <vector>
 
+#include "conformance/channel.hpp"
+
 namespace {
 
 using namespace ae;
 using std::chrono::seconds;
 
 sim::Kernel* kernel = nullptr;
+int stray_closes = 0;
 
 int fail(std::errc cause) {
   errno = static_cast<int>(cause);
@@ -118,7 +121,12 @@ int control(int fd, int command, std::va_list arguments) {
 
 }  // namespace
 
-void ae::conformance::divert_libc_calls_to(sim::Kernel* simulated) { kernel = simulated; }
+void ae::conformance::divert_libc_calls_to(sim::Kernel* simulated) {
+  kernel = simulated;
+  stray_closes = 0;
+}
+
+int ae::conformance::count_stray_closes() { return stray_closes; }
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -195,8 +203,12 @@ int pselect(int count, fd_set* reading, fd_set* writing, fd_set* exceptional,
 // Allocators make the calls below while they start, when dlsym is not yet safe.
 
 int close(int fd) {
-  if (kernel == nullptr || !kernel->is_open(fd)) return static_cast<int>(syscall(SYS_close, fd));
-  return outcome(kernel->close(fd));
+  if (kernel == nullptr || fd < 0) return static_cast<int>(syscall(SYS_close, fd));
+  if (kernel->is_open(fd)) return outcome(kernel->close(fd));
+  // The subject may have opened a real file, but the lowest numbers are the agent's.
+  if (fd > conformance::channel::agent_fd && syscall(SYS_close, fd) == 0) return 0;
+  ++stray_closes;
+  return fail(std::errc::bad_file_descriptor);
 }
 
 int fcntl(int fd, int command, ...) {

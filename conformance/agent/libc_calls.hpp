@@ -8,4 +8,7 @@ namespace ae::conformance {
 // real one again.
 void divert_libc_calls_to(sim::Kernel* kernel);
 
+// How often, since then, it has closed a descriptor that was not open or was the agent's.
+int count_stray_closes();
+
 }  // namespace ae::conformance

@@ -18,16 +18,6 @@ std::vector<Case> cases_in(const std::filesystem::path& file) {
   }
 }
 
-void refuse_to_overwrite(const std::filesystem::path& cases, const CLI::App& app) {
-  for (const char* report : {"--json", "--junit"}) {
-    std::error_code missing;
-    if (equivalent(cases, app[report]->as<std::string>(), missing)) {
-      throw std::invalid_argument(
-          fmt::format("{} would overwrite the cases. Give the report a file of its own", report));
-    }
-  }
-}
-
 Report judge(std::uint16_t port, const TrialPlan& plan) {
   try {
     ServerUnderTest server{port, plan.patience};
@@ -53,18 +43,18 @@ ExitStatus run(int argc, char** argv) {
   auto milliseconds = plan.patience.count();
   std::filesystem::path own_cases;
   app.add_option("--port", port, "The server's port on 127.0.0.1")
-      ->check(CLI::Range(1, 65'535).description(""))
+      ->transform(decimal(1, 65'535))
       ->required();
   auto* const streams =
       app.add_option("--streams", plan.streams, "How many to generate, over all shards")
-          ->check(CLI::Range(1, 1'000'000'000).description(""))
+          ->transform(decimal(1, 1'000'000'000))
           ->capture_default_str();
   auto* const replay =
       app.add_option("--cases", own_cases, "Run only these cases, such as a report prints")
           ->type_name("FILE")
           ->excludes(streams);
   app.add_option("--timeout", milliseconds, "The silence, in milliseconds, that counts as a stall")
-      ->check(CLI::Range(100, 600'000).description(""))
+      ->transform(decimal(100, 600'000))
       ->capture_default_str();
   JudgeOptions options{app, resp_clause_ids()};
   try {
@@ -73,8 +63,7 @@ ExitStatus run(int argc, char** argv) {
     return app.exit(error) == 0 ? ExitStatus::conforms : ExitStatus::could_not_judge;
   }
 
-  refuse_to_overwrite(own_cases, app);
-  options.prepare();
+  options.prepare(own_cases);
   const bool replays = replay->count() > 0;
   plan.cases = replays ? cases_in(own_cases) : recorded_cases();
   if (replays) plan.streams = 0;
@@ -95,10 +84,5 @@ ExitStatus run(int argc, char** argv) {
 }  // namespace ae::conformance
 
 int main(int argc, char** argv) {
-  try {
-    return static_cast<int>(ae::conformance::run(argc, argv));
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "resp-conform: %s\n", error.what());
-    return static_cast<int>(ae::conformance::ExitStatus::could_not_judge);
-  }
+  return ae::conformance::judge_main("resp-conform", ae::conformance::run, argc, argv);
 }

@@ -40,7 +40,7 @@ class Lifetime : public Unit {
   void on(const DescriptorsSeen& seen) {
     if (!model.destroying) return;
     judge.expect("LIFE-3", seen.opened == 0, "the loop left a descriptor of its own open");
-    judge.expect("LIFE-3", seen.lost == 0, "the loop closed a descriptor of the program's");
+    judge.expect("LIFE-3", seen.lost == 0, "the loop closed a descriptor that it did not own");
   }
 };
 

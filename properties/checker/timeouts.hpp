@@ -14,11 +14,6 @@ class Timeouts : public Unit {
  public:
   using Unit::Unit;
 
-  void on(const AddTimer& call) {
-    const bool is_extreme = call.delay > std::chrono::years{1000};  // which is TIME-13's business
-    if (call.delay > longest_wait && !is_extreme) judge.situation("SLEEP-8");
-  }
-
   void on(const HookCalled& call) {
     if (call.which != Sleep::before) return;
     before_hook_.resize(model.iterations.size());
@@ -38,15 +33,17 @@ class Timeouts : public Unit {
     if (holds_only_ended_timers()) judge.reached("SLEEP-6");
 
     const Bounds due = bounds();
-    if (due.longest != no_timeout && due.longest > longest_wait) judge.situation("SLEEP-8");
+    if (holds_a_distant_deadline()) judge.situation("SLEEP-8");
     const bool woken_by_ended = !due.admit(timeout) && fits_an_ended_timer(timeout);
     if (iteration.phase == Phase::before_sleep &&
         before_hook_[model.iterations.size() - 1] != due) {
       const Bounds stale = before_hook_[model.iterations.size() - 1];
-      if (!judge.expect("HOOK-3", due.admit(timeout) || woken_by_ended || !stale.excuse(timeout),
-                        "the loop asked to sleep {}, as if before-sleep had not run", slept)) {
-        return;
-      }
+      const bool is_stale = !due.admit(timeout) && !woken_by_ended && stale.excuse(timeout);
+      // Merely waking early could as well be SLEEP-3's lesser fault. Other traces tell them apart.
+      const bool is_merely_early = due.longest != no_timeout && timeout < due.shortest;
+      judge.expect("HOOK-3", !is_stale || is_merely_early,
+                   "the loop asked to sleep {}, as if before-sleep had not run", slept);
+      if (is_stale) return;
     }
     if (model.dont_wait) {
       judge.expect("HOOK-4", at_once, "with don't-wait set, the loop asked to sleep {}", slept);
@@ -122,6 +119,14 @@ class Timeouts : public Unit {
            std::ranges::any_of(model.timers, [&](const Timer& timer) {
              return model.was_ended_recently(timer) && timeout >= shortest_for(timer) &&
                     timeout <= longest_for(timer);
+           });
+  }
+
+  [[nodiscard]] bool holds_a_distant_deadline() const {
+    return model.iteration().has(time_events) &&
+           std::ranges::any_of(model.timers, [&](const Timer& timer) {
+             return (!timer.ended || model.was_ended_recently(timer)) &&
+                    longest_for(timer) > longest_wait;
            });
   }
 

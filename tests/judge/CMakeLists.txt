@@ -19,4 +19,10 @@ if(TARGET ae-conform)
   # In Python, whose parsers owe nothing to the libraries that write the reports.
   add_test(NAME reports_test COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/reports_test.py
            $<TARGET_FILE:ae-conform> $<TARGET_FILE:fork_conforms_subject>)
+
+  # What it tests runs in the agent, which is never instrumented.
+  if(NOT AE_INSTRUMENT)
+    add_test(NAME subtle_faults_test COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/subtle_faults_test.py
+             $<TARGET_FILE:ae-conform> ${CMAKE_C_COMPILER})
+  endif()
 endif()

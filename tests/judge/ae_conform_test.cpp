@@ -96,6 +96,24 @@ TEST(Check, SaysWhyASubjectCannotBeJudged) {
   }
 }
 
+TEST(Check, NumbersAreDecimal) {
+  const TemporaryFolder folder;
+  const std::string report = folder.path() / "report";
+  ae_conform(
+      {"check", "--scenarios", "090", "--seed", "010", "--shard", "08/09", "--json", report});
+  EXPECT_THAT(contents_of(report), testing::AllOf(HasSubstr(R"("seed": 10)"), HasSubstr("8/9")));
+  for (const char* seed : {"", "-1", "0x10"}) {
+    EXPECT_THAT(ae_conform({"check", "--seed", seed}).output, HasSubstr("expected a whole number"));
+  }
+}
+
+TEST(Check, AReportNeverOverwritesTheSubject) {
+  const TemporaryFolder folder;
+  const std::string subject = folder.write("ae.so", contents_of(toy("EXITS")));
+  EXPECT_THAT(ae_conform({"check", subject, "--json", subject}).output, HasSubstr("overwritten"));
+  EXPECT_EQ(contents_of(subject), contents_of(toy("EXITS")));
+}
+
 TEST(Replay, ACrashAnExitOrASpinIsAVerdict) {
   const TemporaryFolder folder;
   const std::string file = folder.write("cancel.ae", "ae-scenario 1\ncancel-id 7\n");

@@ -139,7 +139,7 @@ class Reports(unittest.TestCase):
                 (self.known(b"TIME-7\nTIME-700"), 'known.txt: line 2: "time-700" is not a clause'),
                 (("--known", "absent.txt"), "cannot read absent.txt"),
                 (("--known", "./out.json"), "is named twice"),
-                (("--shard", "0/2"), "I from 1 to N"),
+                (("--shard", "0/2"), "from 1 to"),
                 (("--shard", "3/2"), "I from 1 to N"),
                 (("--shard", "2"), "--shard"),
                 (("--clause", "TIME-700"), "TIME-700"),

@@ -7,6 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 work=$(mktemp -d "${TMPDIR:-/tmp}/ae package XXXXXX")
 trap 'rm -rf "$work"' EXIT
 cp -r "$root/tests/project/consumer" "$work"
+cp "$root/examples/fork/ae.c" "$work/consumer"
 cd "$work"
 
 # consume NAME TESTS [CMAKE OPTION...]
@@ -37,7 +38,7 @@ test -f prefix/share/doc/ae-reference/SPEC.md
 prefix/bin/ae-server --help | grep -- --port
 prefix/bin/resp-conform --help | grep -- --port
 
-consume installed 5 -DCMAKE_PREFIX_PATH="$work/prefix" "${without_libraries[@]}"
+consume installed 6 -DCMAKE_PREFIX_PATH="$work/prefix" "${without_libraries[@]}"
 
 libraries=$(dirname "$(find "$work/prefix" -name libae.so)")
 PKG_CONFIG_PATH=$libraries/pkgconfig pkg-config --cflags --libs ae | xargs cc -std=c99 -o tick consumer/tick.c
@@ -51,5 +52,5 @@ git -C origin -c user.name=test -c user.email=test@localhost commit -qm "The wor
 from_git=(-DAE_GIT_URL="file://$work/origin" -DAE_GIT_TAG=main)
 consume fetched 3 "${from_git[@]}" "${without_libraries[@]}"
 if (($# == 0)); then
-  consume fetched_whole 5 "${from_git[@]}" -DAE_BUILD_TOOLS=ON
+  consume fetched_whole 6 "${from_git[@]}" -DAE_BUILD_TOOLS=ON
 fi

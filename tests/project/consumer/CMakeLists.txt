@@ -26,4 +26,11 @@ if(TARGET ae::resp)
 endif()
 if(TARGET ae::ae-conform)
   ae_add_conformance_test(NAME judged TARGET ae::c STRICT OPTIONS --scenarios 10000)
+
+  # A static ae, over a static allocator that is not position-independent.
+  add_library(allocator STATIC allocator.c)
+  add_library(own_ae STATIC ae.c)
+  target_compile_definitions(own_ae PRIVATE calloc=counted_calloc)
+  target_link_libraries(own_ae PRIVATE allocator)
+  ae_add_conformance_test(NAME own_ae_judged TARGET own_ae OPTIONS --scenarios 10000)
 endif()
