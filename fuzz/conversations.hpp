@@ -21,6 +21,8 @@ namespace ae::fuzz {
 // One client's bytes, and what it is owed: worked out with no fragments, loop or other client.
 class Conversation {
  public:
+  static constexpr std::size_t most_output = 40'000;
+
   // A database of its own makes a client's replies independent of how it interleaves with others.
   Conversation(std::size_t database, std::string_view bytes, const resp::RequestLimits& limits)
       : bytes_("SELECT " + std::to_string(database) + "\r\n" + std::string{bytes}) {
@@ -66,8 +68,6 @@ class Conversation {
  private:
   using State = resp::Session::State;
 
-  static constexpr std::size_t most_output = 40'000;
-
   static bool has_any(const Words& words, std::initializer_list<std::string_view> options) {
     return std::ranges::any_of(words, [&](const std::string& word) {
       return std::ranges::any_of(options, [&](auto one) { return resp::is_option(word, one); });
@@ -101,6 +101,8 @@ class Conversation {
   bool meddles_ = false;                             // with other clients' databases
 };
 
+inline constexpr std::size_t few_request_bytes = 300;
+
 struct Meeting {
   std::uint64_t seed = 0;
   resp::ServerOptions options{.endpoint = {.port = 0}};
@@ -123,6 +125,10 @@ inline std::optional<Meeting> meeting_from(std::string_view input) {
   resp::ClientLimits& limits = meeting.options.limits;
   limits.pause_above = choose.among<std::size_t>({0, 10, 200, limits.pause_above});
   if (choose.one_in(4)) limits.input.bulk_bytes = 100;
+  // Held requests count against this limit, and how many are held depends on timing.
+  if (limits.pause_above > Conversation::most_output && choose.one_in(2)) {
+    limits.input.request_bytes = few_request_bytes;
+  }
 
   constexpr std::size_t most_clients = 4;
   auto& clients = meeting.clients;

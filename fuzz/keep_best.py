@@ -5,6 +5,7 @@ inputs, and then each one's edges on a line `FT INDEX EDGE...`.
 """
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 MOST_KEPT = 8
@@ -17,17 +18,27 @@ def edges_by_input(control_file):
     return {inputs[int(index)]: set(edges) for _, index, *edges in rows}
 
 
+def read_found(paths):
+    found = {}
+    for path in sorted(paths):
+        # A fuzzer that is still running replaces inputs with shorter ones.
+        with suppress(FileNotFoundError):
+            found[path] = path.read_bytes()
+    return found
+
+
 def main(control_file, corpus):
     edges = edges_by_input(control_file)
-    found = sorted(path for path in edges if re.fullmatch("[0-9a-f]{40}", path.name))
-    reached = set().union(*(edges[path] for path in edges.keys() - found))
+    named = {path for path in edges if not re.fullmatch("[0-9a-f]{40}", path.name)}
+    found = read_found(edges.keys() - named)
+    reached = set().union(*(edges[path] for path in named))
     kept = {}
     while found and len(kept) < MOST_KEPT:
-        best = max(found, key=lambda path: (len(edges[path] - reached), -path.stat().st_size))
+        best = max(found, key=lambda path: (len(edges[path] - reached), -len(found[path])))
         if edges[best] <= reached:
             break
         reached |= edges[best]
-        kept[corpus / best.name] = best.read_bytes()
+        kept[corpus / best.name] = found[best]
 
     for path, contents in kept.items():
         path.write_bytes(contents)
@@ -35,7 +46,8 @@ def main(control_file, corpus):
         if path.parent == corpus and path not in kept:
             path.unlink()
     total = len(set().union(*edges.values()))
-    print(f"{corpus.name}: {len(list(corpus.iterdir()))} files reach {len(reached)} of {total} known edges")
+    files = len(list(corpus.iterdir()))
+    print(f"{corpus.name}: {files} files reach {len(reached)} of {total} known edges")
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ fuzz_one() {
   return "$status"
 }
 
-cause_in() { grep -a -m 1 -E 'ORACLE BROKEN|ERROR: |runtime error' "$1"; }
+cause_in() { grep -a -m 1 -E 'ORACLE BROKEN|ERROR: |runtime error|Assertion' "$1"; }
 
 fuzz() {
   local name result status=0 row='%-18s %11s %8s %6s %10s  %s\n'

@@ -18,6 +18,9 @@ bool maybe_tighten(resp::ServerOptions& options, Choices& choose) {
     case 0: options.max_clients = 1; return true;
     case 1: options.idle_timeout = 1s; return true;
     case 2: options.limits.output_bytes = 100; return true;
+    case 3:
+      options.limits.pause_above = 0;
+      return options.limits.input.request_bytes == few_request_bytes;
     default: return false;
   }
 }
