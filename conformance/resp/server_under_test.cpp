@@ -173,6 +173,7 @@ Answer ServerUnderTest::run(const Case& one, Patience patience) {
   Answer answer;
   {
     Connection connection{port_, long_patience_};
+    let_it_catch_up();  // or it might accept late, and read the first two pieces as one
     for (const std::string_view piece : one.pieces()) {
       if (!connection.send(piece, patience)) break;
       let_it_catch_up();
@@ -184,7 +185,9 @@ Answer ServerUnderTest::run(const Case& one, Patience patience) {
     };
     while (!is_complete() && connection.receive(patience)) continue;
     // For anything extra; and so that a pause of the whole server does not pass for a stall.
+    // Twice, because one iteration's replies leave in any order.
     do {
+      let_it_catch_up();
       let_it_catch_up();
     } while (connection.receive(0ms));
     answer = std::move(connection.received);
