@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 PERIODS = 10
-ALLOWED_GROWTH = 1.05  # of the peak, from the second and third periods to the last two
+ALLOWED_GROWTH = 1.05
 
 
 def request(*words):
@@ -98,7 +98,7 @@ class Clients:
 
 
 def soak(pid, clients, seconds):
-    """The most kilobytes and descriptors that the server held in each period, between actions."""
+    """The most kilobytes and descriptors that the server held in each period."""
     print("| Seconds | Actions | Peak memory, kB | Peak descriptors |\n|--:|--:|--:|--:|")
     start, actions = time.monotonic(), 0
     for period in range(1, PERIODS + 1):
@@ -133,7 +133,8 @@ def main():
     if server.returncode != 0:
         sys.exit(f"soak: the server ended with status {server.returncode}")
     for name, values in zip(["memory", "descriptors"], zip(*peaks)):
-        early, late = max(values[1:3]), max(values[-2:])
+        # The lowest peaks, since a leak lifts them all, while a passing buffer lifts only some.
+        early, late = min(values[1:4]), min(values[-3:])
         if late > ALLOWED_GROWTH * early:
             sys.exit(f"soak: {name} grew from {early:,} to {late:,}")
     print("Flat.")

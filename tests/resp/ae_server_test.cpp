@@ -202,7 +202,7 @@ class AppendOnly : public testing::Test {
 
   Finished fail_to_start() {
     return run_program(
-        {"timeout", "60", ae_server, "--port", "0", "--appendonly", "yes", "--dir", folder.path()});
+        {"timeout", "30", ae_server, "--port", "0", "--appendonly", "yes", "--dir", folder.path()});
   }
 
   static long count_of(const RedisServer& server, const std::string& key) {
@@ -284,7 +284,7 @@ TEST_F(AppendOnly, AFailedWriteIsNeverAcknowledged) {
   RedisServer server = start();
   limit(server, RLIMIT_FSIZE, 4'096);
   ASSERT_TRUE(Peer{server.port()}.answers("SET a 1\n", "+OK\r\n"));
-  EXPECT_EQ(all_replies(server, "SET b 1\nSET c " + std::string(5'000, 'v') + "\n"), "");
+  ASSERT_EQ(all_replies(server, "SET b 1\nSET c " + std::string(5'000, 'v') + "\n"), "");
   EXPECT_EQ(server.process().finish(), 1);
   EXPECT_THAT(server.log(), HasSubstr("File too large"));
   EXPECT_EQ(all_replies(start(), "DBSIZE\n"), ":1\r\n+OK\r\n");

@@ -255,8 +255,9 @@ TEST(Replay, ATailTornAnywhereHasNoEffect) {
       ASSERT_EQ(server.contents(), contents) << size;
       ASSERT_TRUE(kept >= last_whole && kept <= size) << size;
       // What is kept must take more commands.
-      const std::string grown = file.substr(0, kept) + as_multibulk({"DEL", "x"});
-      ASSERT_EQ(Harness{}.load(grown), grown.size()) << size;
+      Harness next;
+      next.load(file.substr(0, kept) + as_multibulk({"FLUSHALL"}));
+      ASSERT_EQ(next.contents(), contents_by_size.at(0)) << size;
     }
   }
 }

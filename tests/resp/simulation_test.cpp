@@ -135,9 +135,10 @@ TEST(Server, TheLastReplySurvivesInputAfterQuit) {
 TEST(Server, SendsSmallRepliesAtOnce) {
   expect_to_pass(
       [](Simulation& sim) {
-        sim.start<Server>("server", ServerOptions{});
+        // Each reply is then a write of its own, and the second follows one not yet acknowledged.
+        sim.start<Server>("server", ServerOptions{.limits = {.pause_above = 0}});
         Client& client = sim.client().connect(port);
-        for (int i = 0; i < 10; ++i) client.send("PING\n").expect("+PONG\r\n", 1ms);
+        for (int i = 0; i < 10; ++i) client.send("PING\nPING\n").expect("+PONG\r\n+PONG\r\n", 1ms);
         sim.run();
       },
       Fault::nagle, 50);
