@@ -34,10 +34,16 @@ Script filling(std::size_t keys) {
   return pipelines(keys, 100, [](std::size_t key) { return Exchange{set_request(key), ok_reply}; });
 }
 
-Script filling_for_a_second(std::size_t keys) {
-  return pipelines(keys, 100, [](std::size_t key) {
-    return Exchange{as_multibulk({"SET", key_name(key), usual_value, "PX", "1000"}), ok_reply};
-  });
+// Keys live a second for each million, so that most are set before the first expires. The
+// script comes in parts, since all of it may take a gigabyte.
+void for_each_expiring_part(std::size_t keys, auto send) {
+  const std::string lifetime = std::to_string(keys / 1000);
+  for (std::size_t first = 0; first < keys; first += usual_keys) {
+    send(pipelines(usual_keys, 100, [&](std::size_t n) {
+      return Exchange{as_multibulk({"SET", key_name(first + n), usual_value, "PX", lifetime}),
+                      ok_reply};
+    }));
+  }
 }
 
 double each(double nanoseconds, std::size_t units) {
@@ -137,11 +143,10 @@ double durable_sets(const Program& program, std::size_t count) {
 }
 
 double expiring_keys(const Program& program, std::size_t keys) {
-  const Script script = filling_for_a_second(keys);
   Subject subject{program};
   Clients clients{subject, 10};
   return each(subject.nanoseconds_for([&] {
-    clients.run(script);
+    for_each_expiring_part(keys, [&](const Script& part) { clients.run(part); });
     while (!is_empty(clients)) std::this_thread::sleep_for(20ms);
   }),
               keys);
@@ -198,8 +203,9 @@ double longest_pause(const Program& program, std::size_t keys) {
   Clients clients{subject, 1};
   double longest = 0;
   const auto watch = [&](auto work) { longest = std::max(longest, subject.nanoseconds_for(work)); };
-  for (const Exchange& pipeline : filling_for_a_second(keys))
-    watch([&] { clients.run({pipeline}); });
+  for_each_expiring_part(keys, [&](const Script& part) {
+    for (const Exchange& pipeline : part) watch([&] { clients.run({pipeline}); });
+  });
   for (bool empty = false; !empty;) watch([&] { empty = is_empty(clients); });
   return longest;
 }
