@@ -1,6 +1,5 @@
 #include "sim_poller/runner/trail.hpp"
 
-#include <algorithm>
 #include <system_error>
 #include <utility>
 
@@ -17,12 +16,14 @@ Trail::~Trail() {
   if (is_open()) std::filesystem::remove(path_, ignored);
 }
 
-// Overwriting with blanks costs far less than truncating, and this happens before every run.
+// This happens before every run, so the file is cut only when it has to be.
 void Trail::mark(const SavedFailure& next_run) {
-  std::string text = to_text(next_run, "died or hung");
-  const std::size_t earlier_size = std::exchange(size_, text.size());
-  text.resize(std::max(size_, earlier_size), ' ');
+  if (!is_open()) return;
+  const std::string text = to_text(next_run, "died or hung");
   (file_.seekp(0) << text).flush();
+  std::error_code ignored;
+  if (text.size() < size_) std::filesystem::resize_file(path_, text.size(), ignored);
+  size_ = text.size();
 }
 
 }  // namespace ae::sim

@@ -140,8 +140,8 @@ TEST(Saving, AnAbortDuringShrinkingLeavesTheFaultsThatWereBeingTried) {
   };
   const Search search{.first_seed = first_seed_that_crashes(), .folder = folder.path()};
   EXPECT_DEATH(static_cast<void>(explore("t", fails_or_aborts, {}, search)), "");
-  EXPECT_EQ(read_saved_failure(folder.path() / "t.running"),
-            (SavedFailure{"t", {search.first_seed}}));
+  EXPECT_EQ(contents_of(folder.path() / "t.running"),
+            to_text({"t", {search.first_seed}}, "died or hung"));
 }
 
 TEST(Saving, AReplaySaysSoIfItsFaultsNoLongerStrike) {
