@@ -318,7 +318,7 @@ class Sequence {
     Events events = some_events();
     events |= when(one_in(2), Events::edge_triggered);
     events |= when(one_in(8), Events::one_shot);
-    const auto data = static_cast<std::uint64_t>(fd * 100 + calls_);
+    const auto data = static_cast<std::uint64_t>(fd) * 100 + static_cast<std::uint64_t>(calls_);
     both("epoll_ctl", epoll,
          fmt::format("op {} on {} {:x}", static_cast<int>(op), fd, bits(events)),
          [&](auto& s) { return text(s.epoll_ctl(epoll, op, fd, events, data)); });
