@@ -18,7 +18,7 @@ std::string bytes_from(const Json& characters) {
   std::string bytes;
   unsigned high_bits = 0;
   for (const char signed_unit : characters.get<std::string>()) {
-    const auto unit = static_cast<unsigned char>(signed_unit);
+    const unsigned unit = static_cast<unsigned char>(signed_unit);
     if (unit > 0xC3) throw std::invalid_argument("a character above \\u00ff stands for no byte");
     if (unit >= 0xC0) {
       high_bits = unit << 6U;
