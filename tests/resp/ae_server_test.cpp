@@ -177,10 +177,23 @@ TEST(AeServer, SaysWhyItCannotStart) {
   expect_refusal({"--bind", "0.0.0.0"}, 2, "loopback");
   expect_refusal({"--poller", "uring"}, 2, "epoll");
   expect_refusal({"--maxclients", "-1"}, 2, "--maxclients");
+  expect_refusal({"--timeout", ""}, 2, "decimal");
+  expect_refusal({"--timeout", "0x10"}, 2, "decimal");
   expect_refusal({"--appendonly", "maybe"}, 2, "yes");
   expect_refusal({"--appendfsync", "everysec"}, 2, "always");
   expect_refusal({"--save", "60 1"}, 2, "--appendonly");
   expect_refusal({"--proto-max-bulk-len", "3gb"}, 2, "--proto-max-bulk-len");
+}
+
+TEST(AeServer, ReadsNumbersAsDecimal) {
+  const RedisServer server{
+      ae_server,
+      {"--port", "00", "--timeout", "080", "--maxclients", "010", "--proto-max-bulk-len", "010KB"}};
+  const std::string log = server.log();
+  const Peer peer{static_cast<std::uint16_t>(std::stoi(log.substr(log.rfind(':') + 1)))};
+  EXPECT_TRUE(peer.answers(
+      "CONFIG GET timeout maxclients proto-*\n",
+      as_multibulk({"maxclients", "10", "proto-max-bulk-len", "10240", "timeout", "80"})));
 }
 
 TEST(AeServer, OutOfDescriptorsItGoesOn) {
