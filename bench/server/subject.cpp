@@ -28,12 +28,14 @@ void move_to_core(bool first) {
   sched_setaffinity(0, sizeof one, &one);
 }
 
-void spin_until_readable(int fd) {
+void wait_until_readable(int fd) {
   using Clock = std::chrono::steady_clock;
-  const auto deadline = Clock::now() + std::chrono::minutes{1};
-  for (pollfd watched{fd, POLLIN, 0}; poll(&watched, 1, 0) == 0; sched_yield()) {
-    if (Clock::now() > deadline) throw std::runtime_error("a server has not replied for a minute");
+  constexpr int a_minute = 60'000;
+  pollfd watched{fd, POLLIN, 0};
+  for (const auto end = Clock::now() + std::chrono::microseconds{200}; Clock::now() < end;) {
+    if (poll(&watched, 1, 0) > 0) return;
   }
+  if (poll(&watched, 1, a_minute) == 0) throw std::runtime_error("a server has stopped replying");
 }
 
 void expect(const test::Peer& peer, std::string_view reply) {
@@ -41,7 +43,7 @@ void expect(const test::Peer& peer, std::string_view reply) {
   while (!reply.empty()) {
     const auto count = recv(peer.fd(), buffer.data(), buffer.size(), MSG_DONTWAIT);
     if (count < 0 && errno == EAGAIN) {
-      spin_until_readable(peer.fd());
+      wait_until_readable(peer.fd());
       continue;
     }
     const std::string_view bytes{buffer.data(), count < 0 ? 0 : static_cast<std::size_t>(count)};

@@ -42,8 +42,8 @@ class Subject {
   std::optional<test::RedisServer> server_;
 };
 
-// Connections that never sleep, so that the server does not pay to wake them. They close with a
-// reset, which leaves no port waiting.
+// Connections that spin before they sleep, so that the server seldom pays to wake them. They close
+// with a reset, which leaves no port waiting.
 class Clients {
  public:
   Clients(const Subject& subject, std::size_t count);
