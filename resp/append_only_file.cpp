@@ -79,7 +79,7 @@ Result<> AppendOnlyFile::write_and_sync(std::string_view bytes) {
   return environment_.sync(file_.get());
 }
 
-void AppendOnlyFile::require(Result<> result, std::string_view attempt) const {
+void AppendOnlyFile::require(const Result<>& result, std::string_view attempt) const {
   if (result) return;
   throw std::runtime_error(fmt::format(
       "cannot {} {}: {}. No acknowledged write is lost. Check the folder's permissions and free "

@@ -25,7 +25,7 @@ class AppendOnlyFile {
   void load(Store& store);
   void append(std::string_view bytes);
   Result<> write_and_sync(std::string_view bytes);
-  void require(Result<> result, std::string_view attempt) const;
+  void require(const Result<>& result, std::string_view attempt) const;
 
   Environment& environment_;
   std::string path_;

@@ -197,6 +197,9 @@ TEST(AeServer, ReadsNumbersAsDecimal) {
 }
 
 TEST(AeServer, OutOfDescriptorsItGoesOn) {
+#ifdef AE_INSTRUMENTED
+  GTEST_SKIP() << "UBSan opens a pipe to check a virtual call, and fails without one";
+#endif
   RedisServer server{ae_server};
   limit(server, RLIMIT_NOFILE, 16);
   std::deque<Peer> peers;

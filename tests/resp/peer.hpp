@@ -59,7 +59,7 @@ class Peer {
   }
 
  private:
-  static bool was_cut_off(Result<> result) {
+  static bool was_cut_off(const Result<>& result) {
     return result.error() == std::errc::connection_reset ||
            result.error() == std::errc::broken_pipe;
   }
