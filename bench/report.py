@@ -123,9 +123,12 @@ class Table:
     def plot(self, file):
         figure = Figure(figsize=(7, 3), layout="constrained")
         axes = figure.subplots()
+        # A variant of another row, such as "100,000 aged", is no step along the axis.
+        names = {row.name for row in self.rows}
+        rows = [row for row in self.rows if row.name.rpartition(" ")[0] not in names]
         for name, marker in zip(self.contestants, "os^vDPX*" * len(self.contestants)):
-            values = [row.medians.get(name, math.nan) for row in self.rows]
-            axes.plot([row.name for row in self.rows], values, marker=marker, label=name)
+            values = [row.medians.get(name, math.nan) for row in rows]
+            axes.plot([row.name for row in rows], values, marker=marker, label=name)
         axes.set(xlabel=self.about["row_heading"], ylabel=self.about["unit"], yscale="log")
         axes.yaxis.set_major_locator(matplotlib.ticker.LogLocator(subs=self.tick_multiples()))
         axes.yaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")
