@@ -46,7 +46,7 @@ struct Recipe {
   [[nodiscard]] bool risks(Clause clause) const { return risky.contains(clause); }
 
   std::bitset<static_cast<std::size_t>(Feature::count)> features;
-  ClauseSet risky;  // the clauses whose risky situations it sets up
+  ClauseSet risky;     // the clauses whose risky situations it sets up
   bool crowd = false;  // hundreds of descriptors and timers
   bool burst = false;  // thousands of timers
   bool keeps_a_timer = false;
