@@ -46,7 +46,22 @@ class Shrinker {
   Shrinker(Scenario failing, const std::function<bool(const Scenario&)>& still_fails)
       : best_(std::move(failing)), still_fails_(still_fails) {}
 
+  // Twice, because a use after free can be more reliable with other numbers.
   Scenario shrink() && {
+    for (const int attempts : {5000, 500}) {
+      attempts_left_ = attempts;
+      reduce();
+      const Scenario reduced = best_;
+      renumber();
+      if (best_ == reduced) break;
+    }
+    return std::move(best_);
+  }
+
+ private:
+  static constexpr std::uint64_t seeds_to_try = 3;
+
+  void reduce() {
     for (Scenario before; before != best_ && attempts_left_ > 0;) {
       before = best_;
       delete_steps();
@@ -56,12 +71,7 @@ class Shrinker {
       if (before == best_) move_out_of_scripts();
       if (before == best_) delete_pairs();
     }
-    renumber();
-    return std::move(best_);
   }
-
- private:
-  static constexpr std::uint64_t seeds_to_try = 3;
 
   Steps& steps() { return best_.steps; }
 
@@ -183,7 +193,7 @@ class Shrinker {
 
   Scenario best_;
   const std::function<bool(const Scenario&)>& still_fails_;
-  int attempts_left_ = 5000;
+  int attempts_left_ = 0;
 };
 
 }  // namespace
