@@ -78,6 +78,10 @@ class Generator {
   }
 
   void set_up_descriptor(int fd) {
+    if (dares("DISP-9", 4)) {  // a writer that is blocked when its reader goes
+      for (const Op op : {Op::pipe_writer, Op::fill, Op::reset}) add(op, fd);
+      return watch(fd, writable);
+    }
     if (has(Feature::trouble)) {
       add(choose_.among({Op::socket, Op::pipe_reader, Op::pipe_writer}), fd);
     }

@@ -23,6 +23,7 @@ struct Aim {
 constexpr std::array aims{
     Aim{"SET", all_of(files, resizing)},
     Aim{"SET-2", all_of(refusals)},
+    Aim{"SET-5", all_of(both_directions), all_of(one_handler)},
     Aim{"SET-6", all_of(both_directions, deletions)},
     Aim{"FILE", all_of(files, deletions)},
     Aim{"FILE-2", all_of(resizing)},
