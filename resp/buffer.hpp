@@ -4,7 +4,6 @@
 #include <cassert>
 #include <cstddef>
 #include <cstdlib>
-#include <cstring>
 #include <new>
 #include <string_view>
 #include <utility>
@@ -49,8 +48,6 @@ class Buffer {
   void clear() { begin_ = end_ = 0; }
 
  private:
-  static constexpr std::size_t smallest_block = 120;
-
   void swap(Buffer& other) noexcept {
     std::swap(block_, other.block_);
     std::swap(begin_, other.begin_);
@@ -58,20 +55,7 @@ class Buffer {
     std::swap(capacity_, other.capacity_);
   }
 
-  [[gnu::noinline]] bool make_room(std::size_t count) noexcept {
-    // Moving no more bytes than were removed keeps the cost per byte constant.
-    if (begin_ > 0 && begin_ >= size()) {
-      std::memcpy(block_, block_ + begin_, size());
-      end_ -= std::exchange(begin_, 0);
-      if (capacity_ - end_ >= count) return true;
-    }
-    const std::size_t wanted = std::max({end_ + count, capacity_ + capacity_ / 2, smallest_block});
-    void* grown = std::realloc(block_, wanted);
-    if (grown == nullptr) return false;
-    block_ = static_cast<char*>(grown);
-    capacity_ = wanted;
-    return true;
-  }
+  bool make_room(std::size_t count) noexcept;
 
   char* block_ = nullptr;
   std::size_t begin_ = 0;
