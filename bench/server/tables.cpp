@@ -141,12 +141,16 @@ std::string name_of(const Workload& work) {
 }
 
 void wide_inputs() {
-  const Table table{"server-wide", "Other work",
-                    "The rows of 100 MB or a million keys have one sample.", "ns", "Work"};
+  const Table quick{"server-wide", "Other work",
+                    "Each row is a cost for each byte, key or command.", "ns", "Work"};
+  const Table slow{"server-wide-large", "Large inputs",
+                   "These take a peer seconds, so there is one sample.", "ns", "Work"};
   for (const Workload& work : wide_workloads) {
-    const auto trial = [&](const Program& program) { return work.run(program, work.size); };
-    (work.is_slow ? compare_once : compare)(table, name_of(work), doing(trial),
-                                            {over_peers(no_target)});
+    const auto contestants =
+        doing([&](const Program& program) { return work.run(program, work.size); });
+    const std::vector targets{over_peers(no_target)};
+    work.is_slow ? compare_once(slow, name_of(work), contestants, targets)
+                 : compare(quick, name_of(work), contestants, targets);
   }
 }
 
