@@ -161,7 +161,7 @@ void tenfold_inputs() {
       "Values of 1,000 MB are past the default limit.",
       "ns", "Work"};
   for (const Workload& work : wide_workloads) {
-    if (work.is_slow && work.unit == "kB") continue;
+    if (work.unit == "kB" && work.size > 1) continue;
     compare_once(table, name_of(work),
                  {{"as named", [&] { return work.run(ours, work.size); }},
                   {"tenfold", [&] { return work.run(ours, 10 * work.size); }}},

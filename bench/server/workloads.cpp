@@ -168,8 +168,8 @@ double replay(const Program& program, std::size_t commands) {
 const std::vector<Workload> wide_workloads{
     {"SET of {} MB", "kB", 1, set_large},
     {"GET of {} MB", "kB", 1, get_large},
-    {"SET of {} MB", "kB", 100, set_large, true},
-    {"GET of {} MB", "kB", 100, get_large, true},
+    {"SET of {} MB", "kB", 100, set_large},
+    {"GET of {} MB", "kB", 100, get_large},
     {"MSET of {} keys", "key", 10'000, mset},
     {"SET of {} B, a byte at a time", "byte", 100, byte_at_a_time},
     {"{} APPENDs to one key", "APPEND", 100'000, appends},
