@@ -125,7 +125,7 @@ class EventLoop {
     if (has(mask, Mask::writable)) mask |= Mask::barrier;
     const Mask after = when(has(before - mask, Mask::both), before - mask);
 
-    // A refusal means that the descriptor is already closed, and so already forgotten.
+    // A refusal means that the descriptor is already closed, and nothing more can be done about it.
     if (has(before & mask, Mask::both)) {
       static_cast<void>(poller_.change(fd, before & Mask::both, after & Mask::both));
     }

@@ -5,6 +5,8 @@
 #include <concepts>
 #include <limits>
 #include <optional>
+#include <ratio>
+#include <type_traits>
 
 namespace ae {
 
@@ -42,10 +44,16 @@ class Delay {
  private:
   template <class Rep, class Period>
   static constexpr Duration saturated(std::chrono::duration<Rep, Period> delay) {
+    // chrono multiplies before it divides, in the caller's type. A float loses digits that way, and
+    // an integer overflows unless one unit is a multiple of the other.
+    using Scale = std::ratio_divide<Period, Duration::period>;
+    constexpr bool is_exact = std::integral<Rep> && (Scale::num == 1 || Scale::den == 1);
+    using Safe = std::chrono::duration<std::conditional_t<is_exact, Rep, double>, Period>;
+
     // Compared in floating point, where no unit conversion overflows.
     constexpr std::chrono::duration<double, Period> limit = longest;
     if (delay.count() <= 0) return Duration::zero();
-    if (static_cast<double>(delay.count()) < limit.count()) return ceil<Duration>(delay);
+    if (static_cast<double>(delay.count()) < limit.count()) return ceil<Duration>(Safe{delay});
     return longest;
   }
 

@@ -71,7 +71,11 @@ void native_calls() {
   beside_libraries(
       table_of("reschedule", "Rescheduling",
                "A random timer is moved to 60 s from now, by `reschedule`, `ev_timer_again`, "
-               "`event_add` with a common timeout, `uv_timer_start` or `expires_after`.",
+               "`event_add` with a common timeout, `uv_timer_start` or `expires_after`. These are "
+               "the native calls. On any loop, a program can do better still by storing the time "
+               "of its last activity and re-arming on expiry, as libev's manual advises. The "
+               "iterations here do not block, so our search for the next deadline is not "
+               "included; it is in the socket chain with idle timeouts.",
                true),
       "rearm", {sizes.begin(), sizes.end()}, 2);
   beside_libraries(

@@ -26,7 +26,7 @@ class EpollPoller {
                        : after == Mask::none ? EpollOp::remove
                                              : EpollOp::modify;
     if (op == EpollOp::add && watched_ == events_.size()) events_.resize(2 * watched_);
-    if (op == EpollOp::remove) --watched_;  // the kernel refuses only what it has already dropped
+    if (op == EpollOp::remove) --watched_;  // a refusal means that it was closed first
 
     const Events events =
         events_for(after) | when(trigger == Trigger::edge, Events::edge_triggered);

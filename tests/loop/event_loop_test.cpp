@@ -205,11 +205,27 @@ TEST_F(Loop, AnHourOfTicksTakesNoTime) {
   EXPECT_EQ(kernel.monotonic_time() - start, 1h);
 }
 
+// With no deadline to bound it, the search for the earliest must not stray into the index's
+// padding.
+TEST_F(Loop, ManyTimersThatHaveAllEndedAreFinalized) {
+  constexpr int count = 65;
+  int finalized = 0;
+  for (int left = count; left > 0; --left) {
+    loop.cancel(loop.add_timer(1h, [](TimerId) { return no_more; }, [&] { ++finalized; }));
+  }
+  EXPECT_TRUE(loop.run_once());
+  EXPECT_EQ(finalized, count);
+}
+
 TEST(Delay, RoundsUpAndSaturatesInAnyUnit) {
   EXPECT_EQ(Delay{1ns}.length(), 1us);
   EXPECT_EQ(Delay{-1h}.length(), 0us);
   EXPECT_EQ(Delay{std::chrono::hours::max()}.length(), Delay::longest);
+  EXPECT_EQ(Delay{Delay::longest + 100us}.length(), Delay::longest);
   EXPECT_EQ(Delay{std::chrono::duration<double>{0.5}}.length(), 500ms);
+  EXPECT_EQ(Delay{std::chrono::duration<float>{3600.5F}}.length(), 3'600'500ms);
+  using NtpTicks = std::chrono::duration<std::int64_t, std::ratio<1, std::int64_t{1} << 32>>;
+  EXPECT_EQ(Delay{NtpTicks{48h}}.length(), 48h);
   EXPECT_EQ(whole_milliseconds(1us), 1);
   EXPECT_EQ(whole_milliseconds(Duration::max()), longest_wait.count());
 }
