@@ -3,6 +3,7 @@
 #include "conformance/resp/replies.hpp"
 #include "conformance/resp/streams.hpp"
 #include "fuzz/parser_oracles.hpp"
+#include "fuzz/requests.hpp"
 #include "resp/reply_writer.hpp"
 #include "resp/request_reader.hpp"
 
@@ -64,11 +65,12 @@ void require_text_cannot_forge_replies(std::string_view text, resp::Protocol pro
 
 void test_one(std::string_view input) {
   check_parser<Default>(input);
-  require_same_however_split<Tight>(input, parse_whole<Tight>(input));
+  const std::string bytes = expanded(input, longest_expansion);
+  require_same_however_split<Tight>(bytes, parse_whole<Tight>(bytes));
   // Quoting can make four bytes of one.
-  require_both_forms_round_trip(as_words(input.substr(0, resp::longest_line / 8)));
+  require_both_forms_round_trip(as_words(bytes.substr(0, resp::longest_line / 8)));
   require_text_cannot_forge_replies(
-      input, input.size() % 2 == 0 ? resp::Protocol::resp2 : resp::Protocol::resp3);
+      bytes, input.size() % 2 == 0 ? resp::Protocol::resp2 : resp::Protocol::resp3);
 }
 
 }  // namespace ae::fuzz

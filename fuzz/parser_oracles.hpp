@@ -90,7 +90,7 @@ void require_same_however_split(std::string_view bytes, const Parsed& whole) {
 // Any bytes at all, as the words of a request.
 inline std::vector<std::string> as_words(std::string_view bytes) {
   std::vector<std::string> words;
-  for (std::size_t end = 0; words.size() < 8 && (end = bytes.find(' ')) != bytes.npos;) {
+  for (std::size_t end = 0; (end = bytes.find(' ')) != bytes.npos;) {
     words.emplace_back(bytes.substr(0, end));
     bytes.remove_prefix(end + 1);
   }
@@ -108,7 +108,7 @@ void check_parser(std::string_view input) {
                "requests that were parsed and written out parse differently");
 
   Parsed written;
-  written.request(as_words(input));
+  written.request(as_words(bytes));
   require_same(written.requests(), parse_whole<A>(written.requests()).text(),
                "a well-formed request does not parse as its words");
 }
