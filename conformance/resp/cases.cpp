@@ -2,15 +2,19 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "conformance/resp/recorded.hpp"
+#include "conformance/resp/streams.hpp"
 #include "properties/text_file.hpp"
 
 namespace ae::conformance {
 namespace {
 
+using namespace std::chrono_literals;
 using Json = nlohmann::ordered_json;
 
 // JSON holds characters, in UTF-8. Each of the first 256 stands for one byte.
@@ -39,6 +43,37 @@ std::string characters_from(std::string_view bytes) {
   return characters;
 }
 
+// Stops at the first thing that no case holds, before depth or width can cost anything.
+Json parse_line(absl::string_view line) {
+  using enum Json::parse_event_t;
+  std::set<std::string> fields_left{"name", "send", "reply", "closed"};
+  const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if ((event == object_start && depth != 0) || (event == array_start && depth != 1)) {
+      throw std::invalid_argument("an array or object is out of place");
+    }
+    if (event == key && fields_left.erase(parsed.get<std::string>()) == 0) {
+      throw std::invalid_argument("the field '" + parsed.get<std::string>() +
+                                  "' is unknown or repeated");
+    }
+    return true;
+  };
+  return Json::parse(line.begin(), line.end(), check);
+}
+
+// The library's messages repeat the input, at any length and with any bytes.
+std::string printable(std::string_view message) {
+  constexpr std::size_t longest = 200;
+  const std::string quoted = fmt::format("{:?}", message.substr(0, longest));
+  return quoted.substr(1, quoted.size() - 2) + (message.size() > longest ? "..." : "");
+}
+
+void add_pause(Case& one, const Json& length) {
+  if (one.pauses() || !length.is_number_unsigned() || length < 1 || length > 10'000) {
+    throw std::invalid_argument("a case may have one pause, of 1 to 10000 milliseconds");
+  }
+  one.pause = {one.send.size(), std::chrono::milliseconds{length.get<int>()}};
+}
+
 Case case_from(const Json& line) {
   Case one{.name = line.at("name").get<std::string>(),
            .send = {},
@@ -46,9 +81,35 @@ Case case_from(const Json& line) {
            .expected = {bytes_from(line.at("reply")), line.at("closed").get<bool>()}};
   const Json& send = line.at("send");
   for (const Json& piece : send.is_array() ? send : Json::array({send})) {
-    if (!one.send.empty()) one.cuts.push_back(one.send.size());
-    one.send += bytes_from(piece);
+    if (piece.is_number()) {
+      add_pause(one, piece);
+    } else if (const std::string bytes = bytes_from(piece); !bytes.empty()) {
+      if (one.send.size() != one.pause.at) one.cuts.push_back(one.send.size());
+      one.send += bytes;
+    }
   }
+  if (one.pauses() && one.pause.at == one.send.size()) {
+    throw std::invalid_argument("nothing is sent after the pause");
+  }
+  return one;
+}
+
+// A request, and its reply.
+using Exchange = std::pair<std::string_view, std::string_view>;
+
+// No reply depends on how much longer than the pause the case takes.
+Case across_a_pause(std::string name, std::initializer_list<Exchange> before,
+                    std::initializer_list<Exchange> after) {
+  Case one{.name = std::move(name), .send = {}, .cuts = {}, .expected = {}};
+  const auto add = [&](std::initializer_list<Exchange> exchanges) {
+    for (const auto& [request, reply] : exchanges) {
+      one.send += as_multibulk(absl::StrSplit(std::string{request}, ' '));
+      one.expected.bytes.append(reply).append("\r\n");
+    }
+  };
+  add(before);
+  one.pause = {one.send.size(), 200ms};  // two ticks of a server that reads its clock at 10 Hz
+  add(after);
   return one;
 }
 
@@ -57,7 +118,9 @@ Case case_from(const Json& line) {
 std::vector<std::string_view> Case::pieces() const {
   std::vector<std::string_view> all;
   std::size_t begin = 0;
-  for (const std::size_t cut : cuts) {
+  std::set<std::size_t> ends{cuts.begin(), cuts.end()};
+  if (pause.at > 0) ends.insert(pause.at);
+  for (const std::size_t cut : ends) {
     all.push_back(std::string_view{send}.substr(begin, cut - begin));
     begin = cut;
   }
@@ -77,9 +140,9 @@ std::vector<Case> parse_cases(std::string_view text) {
     ++number;
     if (absl::StripAsciiWhitespace(line).empty()) continue;
     try {
-      cases.push_back(case_from(Json::parse(line.begin(), line.end())));
+      cases.push_back(case_from(parse_line(line)));
     } catch (const std::exception& mistake) {
-      throw FormatError(number, std::string{mistake.what()} +
+      throw FormatError(number, printable(mistake.what()) +
                                     R"(. A case looks like {"name": "ping", "send": "PING\r\n", )"
                                     R"("reply": "+PONG\r\n", "closed": false})");
     }
@@ -90,14 +153,34 @@ std::vector<Case> parse_cases(std::string_view text) {
 
 std::string as_line(const Case& one) {
   Json pieces = Json::array();
-  for (const std::string_view piece : one.pieces()) pieces.push_back(characters_from(piece));
+  for (const std::string_view piece : one.pieces()) {
+    if (one.pauses_before(piece)) pieces.push_back(one.pause.length.count());
+    pieces.push_back(characters_from(piece));
+  }
   const Json line{{"name", one.name},
-                  {"send", one.cuts.empty() ? pieces.front() : pieces},
+                  {"send", pieces.size() == 1 ? pieces.front() : pieces},
                   {"reply", characters_from(one.expected.bytes)},
                   {"closed", one.expected.closed}};
   return line.dump(-1, ' ', /*ensure_ascii=*/true) + "\n";
 }
 
-std::vector<Case> recorded_cases() { return parse_cases(recorded_text); }
+std::vector<Case> built_in_cases() {
+  std::vector<Case> cases = parse_cases(recorded_text);
+  cases.push_back(across_a_pause("deadline-of-set",
+                                 {{"SET a 1 PX 1", "+OK"}, {"SET b 1 PX 86400000", "+OK"}},
+                                 {{"GET a", "$-1"}, {"GET b", "$1\r\n1"}}));
+  cases.push_back(across_a_pause("deadline-of-pexpire",
+                                 {{"MSET a 0 b 0 c 0 d 0", "+OK"},
+                                  {"PEXPIRE a 1", ":1"},
+                                  {"PEXPIRE b 1", ":1"},
+                                  {"PEXPIRE c 1", ":1"},
+                                  {"PEXPIRE d 1", ":1"}},
+                                 {{"EXISTS a", ":0"},
+                                  {"PTTL b", ":-2"},
+                                  {"SET c 1 NX", "+OK"},
+                                  {"INCR d", ":1"},
+                                  {"PTTL d", ":-1"}}));
+  return cases;
+}
 
 }  // namespace ae::conformance

@@ -41,7 +41,7 @@ inline std::vector<Row> blank_rows() {
       {"ERROR-2", Level::must, "An unknown command gets one error, whatever bytes it holds"},
       {"ERROR-3", Level::should, "Errors are in Redis's words"},
       {"CMD-1", Level::must, "Commands on strings, keys and the connection reply as recorded"},
-      {"CMD-2", Level::must, "Commands on expiry reply as recorded"},
+      {"CMD-2", Level::must, "Commands on expiry reply as recorded, and keys expire"},
       {"CMD-3", Level::must, "Transactions reply as recorded"},
       {"CMD-4", Level::must, "Generated streams get the reference's replies"},
       {"SPLIT-1", Level::must, "Requests get the same replies however they are split"},
@@ -50,13 +50,19 @@ inline std::vector<Row> blank_rows() {
   };
 }
 
-inline std::set<std::string> commands_in(std::string_view bytes) {
-  std::set<std::string> names;
+inline std::vector<std::string> commands_in_order(std::string_view bytes) {
+  std::vector<std::string> names;
   resp::RequestReader reader;
   for (resp::Batch batch; reader.read(bytes, batch);) {
-    for (const auto request : batch) names.insert(absl::AsciiStrToUpper(std::string{request[0]}));
+    for (const auto request : batch)
+      names.push_back(absl::AsciiStrToUpper(std::string{request[0]}));
   }
   return names;
+}
+
+inline std::set<std::string> commands_in(std::string_view bytes) {
+  const std::vector<std::string> names = commands_in_order(bytes);
+  return {names.begin(), names.end()};
 }
 
 inline bool expects(const Case& one, std::string_view text) {
@@ -71,6 +77,7 @@ inline bool is_malformed(const Case& one) {
 inline Rule rule_for(const Case& one) {
   if (is_malformed(one)) return Rule::malformed;
   if (one.name.starts_with("stream-")) return Rule::streams;
+  if (one.pauses()) return Rule::expiry;
   if (one.expected.bytes.empty()) return Rule::unfinished;
   if (!one.send.starts_with('*')) return Rule::inline_form;
   const std::set<std::string> names = commands_in(one.send);

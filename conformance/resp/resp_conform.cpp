@@ -65,7 +65,7 @@ ExitStatus run(int argc, char** argv) {
 
   options.prepare(own_cases);
   const bool replays = replay->count() > 0;
-  plan.cases = replays ? cases_in(own_cases) : recorded_cases();
+  plan.cases = replays ? cases_in(own_cases) : built_in_cases();
   if (replays) plan.streams = 0;
   plan.seed = options.seed;
   plan.shard = options.shard;

@@ -10,7 +10,9 @@
 
 #include <algorithm>
 #include <array>
+#include <thread>
 
+#include "conformance/resp/clauses.hpp"
 #include "conformance/resp/replies.hpp"
 #include "conformance/resp/streams.hpp"
 #include "properties/text_file.hpp"
@@ -23,6 +25,24 @@ using properties::in_quotes;
 
 // Far more than any case is owed, so that a server that never stops cannot fill our memory.
 constexpr std::size_t most_received = std::size_t{8} << 20U;
+
+// Without arguments, and on an empty database, none of these does anything lasting.
+constexpr std::array optional_commands{
+    "APPEND",  "DECR",      "DECRBY", "DEL",    "DISCARD", "EXEC",   "EXISTS", "EXPIRE",
+    "FLUSHDB", "HELLO",     "INCR",   "INCRBY", "MGET",    "MSET",   "MULTI",  "PERSIST",
+    "PEXPIRE", "PEXPIREAT", "PTTL",   "QUIT",   "SELECT",  "STRLEN", "TTL",    "TYPE"};
+
+// Ways into another database are many (SWAPDB, MOVE, a script), so this lists what is harmless.
+bool stays_in_its_database(const std::string& command) {
+  static const std::set<std::string> harmless = [] {
+    std::set<std::string> names{optional_commands.begin(), optional_commands.end()};
+    for (const Case& one : built_in_cases()) names.merge(commands_in(one.send));
+    names.erase("FLUSHALL");
+    names.erase("SELECT");
+    return names;
+  }();
+  return harmless.contains(command);
+}
 
 // The value of one field of a reply to INFO.
 std::string field(std::string_view info, const std::string& name) {
@@ -89,7 +109,7 @@ ServerUnderTest::ServerUnderTest(std::uint16_t port, Patience patience)
       control_(port, long_patience_) {
   expect(control_, "PING", "+PONG\r\n");
   refuse_unless_empty();
-  expect(control_, "FLUSHALL", "+OK\r\n");
+  empty();
   find_missing_commands();
 
   const std::string info = ask(control_, {"INFO", "server"});
@@ -124,7 +144,6 @@ void ServerUnderTest::expect(Connection& connection, const std::string& command,
   }
 }
 
-// FLUSHALL reaches every database, so every one must be seen to be empty.
 void ServerUnderTest::refuse_unless_empty() {
   const auto refusal = [this](std::string_view reason) {
     return std::runtime_error(
@@ -147,18 +166,26 @@ void ServerUnderTest::refuse_unless_empty() {
   for (std::size_t at = 0; (at = keyspace.find(":keys=", at)) != std::string::npos; ++at) {
     if (keyspace.compare(at, 7, ":keys=0") != 0) throw refusal("holds data, says INFO");
   }
-  const bool saw_the_last = selected.starts_with("-ERR");
-  if (!saw_the_last && !absl::StrContains(keyspace, "# Keyspace")) {
-    throw refusal("may hold data in databases that neither SELECT nor INFO shows");
-  }
+  // Any other error leaves open what lies beyond, and so does an INFO that lists nothing.
+  saw_every_database_ = absl::StartsWithIgnoreCase(selected, "-ERR DB index is out of range");
 }
 
-// Without arguments, and on an empty server, none of these does anything lasting.
+void ServerUnderTest::empty() {
+  expect(control_, saw_every_database_ ? "FLUSHALL" : "FLUSHDB", "+OK\r\n");
+}
+
+bool ServerUnderTest::can_take(std::string_view requests) const {
+  // A faulty server may obey what we take for a value, or for the rest of a malformed request.
+  if (!saw_every_database_ &&
+      absl::StrContains(absl::AsciiStrToUpper(std::string{requests}), "FLUSHALL"))
+    return false;
+  return std::ranges::all_of(commands_in(requests), [this](const std::string& name) {
+    return !missing_.contains(name) && (saw_every_database_ || stays_in_its_database(name));
+  });
+}
+
 void ServerUnderTest::find_missing_commands() {
-  for (const char* name :
-       {"APPEND",  "DECR",      "DECRBY", "DEL",    "DISCARD", "EXEC",   "EXISTS", "EXPIRE",
-        "FLUSHDB", "HELLO",     "INCR",   "INCRBY", "MGET",    "MSET",   "MULTI",  "PERSIST",
-        "PEXPIRE", "PEXPIREAT", "PTTL",   "QUIT",   "SELECT",  "STRLEN", "TTL",    "TYPE"}) {
+  for (const char* name : optional_commands) {
     Connection connection{port_, long_patience_};
     const std::string reply = absl::AsciiStrToLower(ask(connection, {name}));
     if (reply.starts_with("-err unknown command")) missing_.insert(name);
@@ -169,12 +196,23 @@ void ServerUnderTest::find_missing_commands() {
 // So pieces arrive in reads of their own, and silence means something, without any sleeping.
 void ServerUnderTest::let_it_catch_up() { expect(control_, "PING", "+PONG\r\n"); }
 
+// The wait begins once the earlier requests are answered, so a slow server only gets a longer one.
+void ServerUnderTest::pause(Connection& connection, const Case& one) {
+  const std::size_t owed = commands_in_order(one.send.substr(0, one.pause.at)).size();
+  while (split_replies(connection.received.bytes).whole.size() < owed) {
+    if (!connection.receive(long_patience_)) break;
+  }
+  std::this_thread::sleep_for(one.pause.length);
+  let_it_catch_up();
+}
+
 Answer ServerUnderTest::run(const Case& one, Patience patience) {
   Answer answer;
   {
     Connection connection{port_, long_patience_};
     let_it_catch_up();  // or it might accept late, and read the first two pieces as one
     for (const std::string_view piece : one.pieces()) {
+      if (one.pauses_before(piece)) pause(connection, one);
       if (!connection.send(piece, patience)) break;
       let_it_catch_up();
     }
@@ -192,7 +230,7 @@ Answer ServerUnderTest::run(const Case& one, Patience patience) {
     } while (connection.receive(0ms));
     answer = std::move(connection.received);
   }
-  expect(control_, "FLUSHALL", "+OK\r\n");
+  empty();
   return answer;
 }
 

@@ -40,24 +40,30 @@ class Connection {
   UniqueFd socket_;
 };
 
-// A RESP server on this machine, which was found empty and may therefore be emptied.
+// A RESP server on this machine. Only what was seen to be empty is ever written to or emptied.
 class ServerUnderTest {
  public:
-  // Changes nothing and throws, unless the server shows that it is empty.
+  // Changes nothing and throws, if the server shows data or will not show database 0.
   ServerUnderTest(std::uint16_t port, Patience patience);
 
-  // Leaves the server empty. Gives up on a reply after `patience` of silence. Throws Unresponsive.
+  // False if the server lacks one of the commands, or one could reach a database that was not seen.
+  [[nodiscard]] bool can_take(std::string_view requests) const;
+
+  // Empties it afterwards. Gives up on a reply after `patience` of silence. Throws Unresponsive.
   Answer run(const Case& one, Patience patience);
 
   [[nodiscard]] const std::string& address() const { return address_; }
   [[nodiscard]] const std::string& version() const { return version_; }  // if INFO tells
   [[nodiscard]] const std::set<std::string>& missing_commands() const { return missing_; }
+  [[nodiscard]] bool is_kept_to_database_0() const { return !saw_every_database_; }
 
  private:
   std::string ask(Connection& connection, const std::vector<std::string>& command) const;
   void expect(Connection& connection, const std::string& command, std::string_view reply) const;
   void refuse_unless_empty();
+  void empty();
   void find_missing_commands();
+  void pause(Connection& connection, const Case& one);
   void let_it_catch_up();
 
   std::uint16_t port_;
@@ -66,6 +72,7 @@ class ServerUnderTest {
   Connection control_;
   std::string version_;
   std::set<std::string> missing_;
+  bool saw_every_database_ = false;
 };
 
 }  // namespace ae::conformance

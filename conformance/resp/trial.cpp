@@ -9,6 +9,7 @@
 #include "conformance/resp/clauses.hpp"
 #include "conformance/resp/comparison.hpp"
 #include "conformance/resp/fragments.hpp"
+#include "properties/text_file.hpp"
 
 namespace ae::conformance {
 namespace {
@@ -66,7 +67,7 @@ class Trial {
     for (const Rule rule : skipped_) {
       if (row(rule).outcome != Outcome::not_reached) continue;
       row(rule).outcome = Outcome::unsupported;
-      row(rule).detail = "the server lacks the commands";
+      row(rule).detail = "needs commands that were left out";
     }
     return std::move(report_);
   }
@@ -76,16 +77,10 @@ class Trial {
     return number % plan_.shards == plan_.shard;
   }
 
-  [[nodiscard]] bool is_unsupported(std::string_view bytes) const {
-    return std::ranges::any_of(commands_in(bytes), [&](const std::string& name) {
-      return server_.missing_commands().contains(name);
-    });
-  }
-
   // They take about a second, and every shard needs them to reach every clause.
   void run_cases() {
     for (const Case& one : plan_.cases) {
-      if (is_unsupported(one.send)) {
+      if (!server_.can_take(one.send)) {
         skipped_.insert(rule_for(one));
       } else {
         judge(one.cuts.empty() ? a_byte_at_a_time(one) : one, {});
@@ -100,7 +95,7 @@ class Trial {
       Choices choices{seeds.next()};
       if (!is_ours(number)) continue;
       Stream stream = generate_cut_stream(choices);
-      std::erase_if(stream, [&](const CutRequest& one) { return is_unsupported(one.bytes); });
+      std::erase_if(stream, [&](const CutRequest& one) { return !server_.can_take(one.bytes); });
       const Case one = case_of(fmt::format("stream-{}", number + 1), stream);
       if (!is_broken(rule_for(one))) judge(one, stream);
     }
@@ -174,7 +169,9 @@ class Trial {
 
   void investigate(const Finding& found, const Stream& stream) {
     if (is_broken(found.rule())) {
-      if (stream.empty()) also_failing_[found.rule()].push_back(found.witness.name);
+      if (stream.empty()) {
+        also_failing_[found.rule()].push_back(properties::in_quotes(found.witness.name));
+      }
       return;
     }
     // The blame may move, as when a malformed request that played no part falls away.
@@ -222,6 +219,11 @@ Report try_server(ServerUnderTest& server, const TrialPlan& plan) {
   if (!server.version().empty()) report.subject += fmt::format(" ({})", server.version());
   if (!server.missing_commands().empty()) {
     report.dialect = fmt::format("lacks {}", fmt::join(server.missing_commands(), " "));
+    report.partial = true;
+  }
+  if (server.is_kept_to_database_0()) {
+    report.dialect += report.dialect.empty() ? "" : "; ";
+    report.dialect += "kept to database 0, as SELECT does not show them all";
     report.partial = true;
   }
   return report;

@@ -1,9 +1,12 @@
-// resp-conform as its users run it, against packaged servers that each test starts for itself.
+// resp-conform as its users run it, against packaged servers that each test starts for itself; and
+// the oracles that judge a user's parser.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <sstream>
 
+#include "fuzz/parser_oracles.hpp"
+#include "resp/request_reader.hpp"
 #include "tests/support/servers.hpp"
 
 namespace ae::test {
@@ -98,7 +101,7 @@ TEST(RespConform, ShrinksAStreamToTheOneRequestThatFails) {
   ASSERT_EQ(cli(server, {"ACL", "SETUSER", "default", "-append"}), "OK\n");
   const Finished run = judge(server.port());
   EXPECT_EQ(marked(run, "FAIL"), (Words{"CMD-1", "CMD-2", "CMD-3", "CMD-4"})) << run.output;
-  EXPECT_THAT(run.output, HasSubstr("also failing: cmd-append-empty-creates"));
+  EXPECT_THAT(run.output, HasSubstr("also failing: \"cmd-append-empty-creates\""));
   EXPECT_THAT(reproducer(run, "CMD-4"), testing::ContainsRegex(R"("reply":":[0-9]+\\r\\n")"));
 }
 
@@ -167,14 +170,83 @@ TEST(RespConform, RefusesAServerThatHoldsDataAndChangesNothing) {
   }
 }
 
-TEST(RespConform, RefusesAServerThatMayBeHidingData) {
-  for (const Words& denied : {Words{"-dbsize"}, Words{"-select", "-info"}}) {
-    const RedisServer server{redis_7_0};
-    for (const std::string& rule : denied) cli(server, {"ACL", "SETUSER", "default", rule});
-    const Finished run = judge(server.port());
-    EXPECT_EQ(run.status, 2);
-    EXPECT_THAT(run.output, HasSubstr("may hold data"));
+TEST(RespConform, RefusesAServerThatWillNotShowDatabase0) {
+  const RedisServer server{redis_7_0};
+  cli(server, {"ACL", "SETUSER", "default", "-dbsize"});
+  const Finished run = judge(server.port());
+  EXPECT_EQ(run.status, 2);
+  EXPECT_THAT(run.output, HasSubstr("may hold data"));
+}
+
+TEST(RespConform, JudgesInDatabase0AloneWhenItCannotSeeTheOthers) {
+  for (const Words& hiding :
+       {Words{"--rename-command", "SELECT", "", "--rename-command", "INFO", ""},
+        Words{"--user", "default", "on", "nopass", "~*", "+@all", "-select", "-info"},
+        Words{"--databases", "2000", "--rename-command", "INFO", ""}}) {
+    const RedisServer server{redis_7_0, hiding};
+    const std::string database = hiding.front() == "--databases" ? "1500" : "5";
+    cli(server, {"SET", "precious", "1"});
+    ASSERT_EQ(cli(server, {"MOVE", "precious", database}), "1\n");
+
+    const Finished run = judge(server.port(), {"--streams", "50"});
+    EXPECT_EQ(run.status, 0) << run.output;
+    EXPECT_THAT(run.output, HasSubstr("kept to database 0"));
+    EXPECT_THAT(run.output, Not(HasSubstr("Conforms")));
+    for (const std::string& request : Words{"flushall", "SWAPDB 0 " + database}) {
+      judge_cases(server,
+                  R"({"name":"c","reply":"+OK\r\n","closed":false,"send":")" + request + R"(\n"})");
+      ASSERT_EQ(cli(server, {"DBSIZE"}), "0\n");
+    }
+    cli(server, {"SWAPDB", "0", database});
+    EXPECT_EQ(cli(server, {"GET", "precious"}), "1\n") << hiding.front();
   }
+}
+
+TEST(RespConform, FailsAServerWhoseKeysOutliveTheirDeadlines) {
+  // `PEXPIRE key 1` gives the right reply on a key that holds 0, and sets no deadline.
+  const RedisServer server{
+      redis_7_0, {"--rename-command", "PEXPIRE", "", "--rename-command", "INCRBY", "PEXPIRE"}};
+  const Finished run = judge(server.port(), {"--streams", "1", "--clause", "CMD-2"});
+  EXPECT_EQ(run.status, 1);
+  EXPECT_THAT(run.output, HasSubstr("deadline-of-pexpire"));
+}
+
+TEST(RespConform, PausesWhereACaseSaysAndPrintsThePause) {
+  const RedisServer server{redis_7_0};
+  const std::string start = R"({"name":"p","send":["SET a 1 PX 50\n",60,"EXISTS a\n"],)";
+  EXPECT_EQ(judge_cases(server, start + R"("reply":"+OK\r\n:0\r\n","closed":false})").status, 0);
+  const std::string wrong = start + R"("reply":"+OK\r\n:1\r\n","closed":false})";
+  EXPECT_EQ(reproducer(judge_cases(server, wrong), "CMD-2"), wrong);
+}
+
+TEST(RespConform, RefusesWhatIsNoCaseInAFewPrintableWords) {
+  const RedisServer server{redis_7_0};
+  const std::string start = R"({"name":"a","reply":"","closed":false,"send":)";
+  std::string wide = "{";
+  for (int key = 0; key < 40'000; ++key) wide += '"' + std::to_string(key) + "\":0,";
+  for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
+           {start + std::string(200'000, '[') + std::string(200'000, ']') + "}", "out of place"},
+           {start + "[{}]}", "out of place"},
+           {wide + R"("name":"a"})", "'0' is unknown"},
+           {start + R"("","send":""})", "'send' is unknown or repeated"},
+           {R"({"\u001b[2J\nPASS":0})", R"(\x1b[2J\nPASS)"},
+           {R"({"name":")" + std::string(900'000, 'a'), "missing closing quote"},
+           {start + R"([10001,"a"]})", "one pause, of 1 to 10000"},
+           {start + R"([1,"a",1,"a"]})", "one pause"},
+           {start + R"(["a",1]})", "nothing is sent after"}}) {
+    const Finished run = judge_cases(server, text);
+    EXPECT_EQ(run.status, 2) << message;
+    ASSERT_LT(run.output.size(), 1000U) << message;
+    EXPECT_THAT(run.output, HasSubstr(message));
+  }
+}
+
+TEST(RespConform, KeepsTheNameOfACaseAsText) {
+  const std::string failing =
+      R"({"name":"b\u001b[2J\nPASS forged","send":"PING\n","reply":"+X\r\n","closed":false})";
+  const Finished run = judge_cases(RedisServer{redis_7_0}, failing + "\n" + failing);
+  EXPECT_THAT(run.output, HasSubstr(R"(also failing: "b\x1b[2J\nPASS forged")"));
+  EXPECT_THAT(run.output, Not(testing::ContainsRegex("\x1b|\nPASS")));
 }
 
 TEST(RespConform, SaysWhyItCannotJudge) {
@@ -186,5 +258,35 @@ TEST(RespConform, SaysWhyItCannotJudge) {
   }
 }
 
+// Right, except that it refuses large requests.
+template <std::size_t longest_word, std::size_t most_words>
+struct Limited {
+  resp::RequestReader reader;
+
+  void feed(std::string_view bytes, fuzz::Parsed& parsed) {
+    for (resp::Batch batch; reader.read(bytes, batch);) {
+      for (const resp::Request words : batch) {
+        const auto is_long = [](std::string_view word) { return word.size() > longest_word; };
+        if (words.size() > most_words || std::ranges::any_of(words, is_long)) {
+          parsed.error("too large");
+          return;
+        }
+        parsed.request(words);
+      }
+    }
+  }
+};
+
+TEST(ParserOracles, CatchAParserThatRefusesLargeRequests) {
+  const auto check = fuzz::check_parser<Limited<5000, 100>>;
+  check("SET k {5000}v");
+  check("DEL{99} k");
+  EXPECT_DEATH(check("SET k {5001}v"), "a well-formed request does not parse");
+  EXPECT_DEATH(check("DEL{100} k"), "a well-formed request does not parse");
+}
+
 }  // namespace
 }  // namespace ae::test
+
+// The harness calls this only under an engine.
+void ae::fuzz::test_one(std::string_view /*input*/) {}
