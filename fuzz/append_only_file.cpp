@@ -70,11 +70,13 @@ std::optional<Loaded> load_in_pieces(std::string_view file, const Names& names, 
     return Loaded{whole, contents_of(store, names)};
   } catch (const resp::DamagedFile&) {
     return std::nullopt;
+  } catch (const resp::ForeignFile&) {
+    return std::nullopt;
   }
 }
 
-std::string read_back(Environment& disk) {
-  const Descriptor file{disk, disk.open(path, OpenMode::read).or_throw("open")};
+std::string read_back(Environment& disk, const std::string& name = path) {
+  const Descriptor file{disk, disk.open(name, OpenMode::read).or_throw("open")};
   std::string bytes;
   std::array<char, 4096> block;
   while (const auto count = disk.read(file.get(), block).or_throw("read")) {
@@ -104,6 +106,10 @@ void check_as_a_file(std::string_view bytes, Environment& disk, Choices& choose)
   require(in_pieces == whole, "a file loads differently in pieces");
   require_same(whole.whole_bytes == 0 ? resp::file_header : bytes.substr(0, whole.whole_bytes),
                read_back(disk), "more has changed than the torn tail");
+  if (file->torn_bytes() > 0) {
+    require_same(bytes.substr(whole.whole_bytes), read_back(disk, file->torn_path()),
+                 "the torn tail has not been kept");
+  }
 
   conformance::model_answer("APPEND later x\r\n", store);
   file->commit(store.journal);
@@ -123,10 +129,9 @@ void require_damage_is_noticed(std::string journal, const Loaded& sound, const N
 }
 
 void require_a_torn_tail_is_cut(std::string journal, const Names& names, Choices& choose) {
-  // A value that holds a command or a checksum can make a torn tail look like damage.
+  // A value that holds a checksum can make a torn tail look like damage.
   const auto could_pass_for_an_end = [](const std::string& word) {
-    return word.starts_with(resp::Checksum::marker) ||
-           (word.find_first_of("*#") != std::string::npos && word.find('\n') != std::string::npos);
+    return word.find("#sum ") != std::string::npos;
   };
   if (std::ranges::any_of(names, could_pass_for_an_end)) return;
   journal.resize(choose.below(journal.size()));

@@ -4,12 +4,14 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
 #include <filesystem>
 #include <random>
+#include <stdexcept>
 
 #include "real_pollers/descriptor_limit.hpp"
 #include "real_pollers/real_environment.hpp"
@@ -115,6 +117,20 @@ std::size_t make_room_for(std::size_t clients) {
   return fitting;
 }
 
+// Redis 7 moves the file into a folder of its own, and lists it there in a manifest.
+void refuse_if_redis_has(const std::filesystem::path& file) {
+  std::error_code ignored;  // opening the file will report it
+  if (exists(file, ignored)) return;
+  for (const auto& entry : std::filesystem::directory_iterator{file.parent_path(), ignored}) {
+    if (!exists(entry.path() / file.filename() += ".manifest", ignored)) continue;
+    throw std::runtime_error(fmt::format(
+        "{0} is missing, and Redis keeps this folder's data in {1}. Go on with Redis; or stop it, "
+        "and join the files that its manifest lists, in order, into {0}; or, to start empty, "
+        "choose another --dir",
+        file.string(), entry.path().string()));
+  }
+}
+
 ServerOptions options_from(const Arguments& arguments) {
   ServerOptions options = arguments.server;
   options.endpoint.address = ntohl(inet_addr(arguments.bind.c_str()));
@@ -123,16 +139,24 @@ ServerOptions options_from(const Arguments& arguments) {
   options.hash_seed = std::uniform_int_distribution<std::uint64_t>{}(entropy);
   if (arguments.append_only) {
     options.append_only_file = std::filesystem::path{arguments.folder} / arguments.file_name;
+    refuse_if_redis_has(*options.append_only_file);
   }
   return options;
 }
 
 // ---- Running ------------------------------------------------------------------------------------
 
+constexpr std::array stop_signals{SIGTERM, SIGINT};
+
+// A replay may be long, and is safe to abandon at any point: no client has been answered.
+void exit_on_signals() {
+  for (const int number : stop_signals) std::signal(number, [](int) { std::_Exit(0); });
+}
+
 // Through a pipe, so that a signal just before the poll is not slept through.
 void stop_on_signals(Environment& environment) {
   static const FdPair pipe = environment.pipe().or_throw("pipe");
-  for (const int number : {SIGTERM, SIGINT}) {
+  for (const int number : stop_signals) {
     std::signal(number, [](int) {
       const int saved = errno;
       static_cast<void>(RealSystem::write(pipe.second, "!"));
@@ -175,6 +199,7 @@ void serve(Environment& environment, const Arguments& arguments) {
 
 int main(int argc, char** argv) {
   std::set_terminate(ae::resp::give_up);
+  ae::resp::exit_on_signals();
   CLI::App app{"A RESP server for strings, on the reference event loop. See docs/server.md.",
                "ae-server"};
   ae::resp::Arguments arguments;

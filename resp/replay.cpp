@@ -1,5 +1,7 @@
 #include "resp/replay.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <limits>
@@ -14,32 +16,72 @@ constexpr RequestLimits file_limits{.bulk_bytes = largest_string,
                                     .allows_inline = false,
                                     .allows_annotations = true};
 
-// A length that damage has made too large swallows the commands after it, and so passes for a torn
-// tail. But such a tail ends as a whole file does: with a checksum, or with a command.
-bool ends_with_a_checksum(std::string_view tail) {
-  constexpr std::size_t longest = Checksum::marker.size() + longest_integer + 4;
-  if (tail.ends_with("\r\n")) tail.remove_suffix(2);
-  tail.remove_prefix(tail.size() - std::min(tail.size(), longest));
-  const std::size_t line_feed = tail.rfind('\n');
-  return line_feed != std::string_view::npos &&
-         tail.substr(line_feed + 1).starts_with(Checksum::marker);
+constexpr std::size_t npos = std::string_view::npos;
+constexpr std::string_view crlf = "\r\n";
+
+// Redis writes this and a number, with aof-timestamp-enabled.
+constexpr std::string_view timestamp_marker = "#TS:";
+
+std::size_t leading_digits(std::string_view text) {
+  return std::min(text.find_first_not_of("0123456789"), text.size());
 }
 
-bool ends_with_a_command(std::string_view tail) {
+// Whether `text` is the first part of a line that holds `marker` and a number.
+bool begins_numbered_line(std::string_view text, std::string_view marker) {
+  if (!text.starts_with(marker)) return marker.starts_with(text);
+  text.remove_prefix(marker.size());
+  const std::size_t digits = leading_digits(text);
+  return crlf.starts_with(text.substr(digits)) &&
+         (text.empty() || parse_integer(text.substr(0, digits)));
+}
+
+// The reader judges a header or a terminator only once all of it is there.
+bool begins_bulk_string(std::string_view text) {
+  const std::size_t header_end = text.find(crlf);
+  if (header_end == npos) return begins_numbered_line(text, "$");
+  const auto length = parse_integer(text.substr(1, header_end - 1)).value_or(0);
+  const std::size_t value_end = header_end + crlf.size() + static_cast<std::size_t>(length);
+  return crlf.starts_with(text.substr(std::min(value_end, text.size())));
+}
+
+// A length that damage has made too large swallows what follows it, and so passes for a torn tail.
+// But each acknowledged write among the swallowed has a checksum after it.
+bool holds_a_checksum(std::string_view bytes) {
+  constexpr std::string_view start = "\r\n#sum ";
+  static_assert(start.find(Checksum::marker) == crlf.size());
+  constexpr std::size_t fewest_digits = 10;  // one checksum in nine billion has fewer
+  for (std::size_t at = 0; (at = bytes.find(start, at)) != npos;) {
+    at += start.size();
+    if (leading_digits(bytes.substr(at, fewest_digits)) == fewest_digits) return true;
+  }
+  return false;
+}
+
+// The same sign, for a file that has no checksums.
+bool holds_a_command(std::string_view tail) {
   constexpr std::string_view boundary = "\r\n*";
-  constexpr int most_tries = 64;  // the last command's own values may hold boundaries
+  constexpr int most_tries = 64;  // the last commands' own values may hold boundaries
   Batch batch{1};
   std::size_t at = tail.size();
   for (int tries = 0; tries < most_tries && at > 0; ++tries) {
     at = tail.rfind(boundary, at - 1);
-    if (at == std::string_view::npos) break;
-    std::string_view last = tail.substr(at + boundary.size() - 1);
-    if (RequestReader{}.read(last, batch, {largest_string, last.size(), false}) && last.empty() &&
+    if (at == npos) break;
+    std::string_view rest = tail.substr(at + crlf.size());
+    if (RequestReader{}.read(rest, batch, {largest_string, rest.size(), false}) &&
         belongs_in_journal(batch.requests().front())) {
       return true;
     }
   }
   return false;
+}
+
+bool is_header(Request line) {
+  return line.size() == 3 && fmt::format("{} {} {}\r\n", line[0], line[1], line[2]) == file_header;
+}
+
+bool is_timestamp(Request line) {
+  return line.size() == 1 && line[0].starts_with(timestamp_marker) &&
+         parse_integer(line[0].substr(timestamp_marker.size()));
 }
 
 }  // namespace
@@ -67,52 +109,71 @@ void Replay::feed(std::string_view bytes) {
 }
 
 std::uint64_t Replay::finish() const {
+  if (!tail_could_be_completed()) refuse("it ends in bytes that begin no command or checksum");
   if (const auto tail = reader_.unfinished();
-      swallowed_a_checksum_ || ends_with_a_checksum(tail) || ends_with_a_command(tail)) {
+      swallowed_a_checksum_ || holds_a_checksum(tail) || (!verified_ && holds_a_command(tail))) {
     refuse("a length runs past the commands that follow it");
   }
   return whole_;
 }
 
+bool Replay::tail_could_be_completed() const {
+  const std::string_view tail = reader_.unfinished();
+  if (tail.starts_with('#')) {
+    const auto sum = fmt::format("{} {}\r\n", Checksum::marker, checksum_.spelled().view());
+    return sum.starts_with(tail) || begins_numbered_line(tail, timestamp_marker) ||
+           (whole_ == 0 && file_header.starts_with(tail));
+  }
+  const std::string_view element = reader_.unfinished_element();
+  const bool is_count = element.size() == tail.size();
+  return is_count ? begins_numbered_line(element, "*") : begins_bulk_string(element);
+}
+
 void Replay::refuse(const std::string& cause) const {
-  throw DamagedFile{cause, verified_.value_or(whole_)};
+  const std::uint64_t sound = verified_.value_or(whole_);
+  if (sound == 0) throw ForeignFile{cause};
+  throw DamagedFile{cause, sound};
+}
+
+// In a file that Redis wrote, a command that we cannot repeat is no sign of damage.
+void Replay::refuse_command(const std::string& cause) const {
+  if (!verified_) throw ForeignFile{cause};
+  refuse(cause);
 }
 
 void Replay::parse(std::string_view bytes) {
-  if (parsed_ == 0 && bytes.starts_with(file_header.front())) in_header_ = true;
-  if (in_header_) take_header(bytes);
   parsed_ += bytes.size();
   while (reader_.read(bytes, batch_, file_limits)) {
     const Request request = batch_.requests().front();
-    const bool is_checksum = request.front() == Checksum::marker;
-    is_checksum ? verify(request) : run(request);
+    bool is_verified = false;
+    if (request.front() == Checksum::marker) {
+      verify(request);
+      is_verified = true;
+    } else if (whole_ == 0 && request.front().starts_with('#') && !is_timestamp(request)) {
+      if (!is_header(request)) refuse("its first line names another format");
+      is_verified = true;
+    } else if (!is_timestamp(request)) {
+      run(request);
+    }
     if (!session_.transaction) whole_ = parsed_ - bytes.size();
     if (!session_.transaction) checksum_of_whole_ = checksum_;
-    if (is_checksum) verified_ = whole_;
+    if (is_verified) verified_ = whole_;
   }
-  if (reader_.error()) refuse(reader_.error()->message());
-}
-
-void Replay::take_header(std::string_view& bytes) {
-  const std::string_view expected = file_header.substr(parsed_, bytes.size());
-  if (!bytes.starts_with(expected)) {
-    refuse("its first line names a format that this version does not read");
-  }
-  bytes.remove_prefix(expected.size());
-  parsed_ += expected.size();
-  in_header_ = parsed_ < file_header.size();
-  if (!in_header_) verified_ = whole_ = parsed_;
+  // Escaped, since it may quote a byte of the file.
+  if (reader_.error()) refuse(fmt::format("{:?}", reader_.error()->message()));
 }
 
 void Replay::run(Request request) {
-  if (!belongs_in_journal(request)) refuse("it holds a command that ae-server never writes");
+  if (!belongs_in_journal(request)) {
+    refuse_command("it holds a command that ae-server never writes");
+  }
   checksum_.add(request);
-  if (verified_ && ends_with_a_checksum(request.back())) swallowed_a_checksum_ = true;
+  if (verified_ && std::ranges::any_of(request, holds_a_checksum)) swallowed_a_checksum_ = true;
   replies_.clear();
   ReplyWriter reply{replies_};
   execute(store_, session_, {&request, 1}, reply);
   if (reply.overflowed()) throw std::bad_alloc{};
-  if (reply.errors() > 0) refuse("it holds a command that fails");
+  if (reply.errors() > 0) refuse_command("it holds a command that fails");
 }
 
 void Replay::verify(Request annotation) {

@@ -23,8 +23,14 @@ struct DamagedFile : std::runtime_error {
   std::uint64_t whole_bytes;  // known to be sound
 };
 
+// The file may well be sound, but it is not of a kind that we read. No part of it is to be given
+// up.
+struct ForeignFile : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 // Repeats the commands of an append-only file, given in pieces of any size. It does no I/O.
-// Both calls throw DamagedFile.
+// Both calls throw DamagedFile or ForeignFile, whose messages are printable.
 class Replay {
  public:
   explicit Replay(Store& store);
@@ -43,8 +49,9 @@ class Replay {
 
  private:
   [[noreturn]] void refuse(const std::string& cause) const;
+  [[noreturn]] void refuse_command(const std::string& cause) const;
+  [[nodiscard]] bool tail_could_be_completed() const;
   void parse(std::string_view bytes);
-  void take_header(std::string_view& bytes);
   void run(Request request);
   void verify(Request annotation);
 
@@ -59,8 +66,7 @@ class Replay {
   std::optional<std::uint64_t> verified_;  // none in a file that Redis wrote
   Checksum checksum_;
   Checksum checksum_of_whole_;
-  std::uint64_t zeros_ = 0;  // not parsed until something follows them
-  bool in_header_ = false;
+  std::uint64_t zeros_ = 0;            // not parsed until something follows them
   bool swallowed_a_checksum_ = false;  // or so it seems, until the next one is verified
 };
 

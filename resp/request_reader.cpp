@@ -163,10 +163,11 @@ class RequestReader::Scanner {
 
   [[gnu::noinline]] std::size_t scan_inline() {
     const std::size_t lf = find(0, '\n', Kind::inline_too_big);
+    if (at_.searched >= limits_.request_bytes) return fail(Kind::request_too_big);
     if (lf == npos) return 0;
     std::string_view line = bytes_.substr(0, lf);
     if (line.ends_with('\r')) line.remove_suffix(1);
-    return batch_ == nullptr || split(line) ? lf + 1 : fail(Kind::unbalanced_quotes);
+    return batch_ == nullptr || split(line) ? lf + 1 : 0;
   }
 
   bool split(std::string_view line) {
@@ -179,8 +180,15 @@ class RequestReader::Scanner {
       line.remove_prefix(word.size());
       if (!line.empty() && is_quote(line.front())) {
         std::string& unquoted = batch_->unquoted_.emplace_front(word);
-        if (!take_quoted(line, unquoted)) return false;
+        if (!take_quoted(line, unquoted)) {
+          fail(Kind::unbalanced_quotes);
+          return false;
+        }
         word = unquoted;
+      }
+      if (word.size() > limits_.bulk_bytes) {
+        fail(Kind::invalid_length);
+        return false;
       }
       batch_->words_.push_back(word);
     }

@@ -98,6 +98,11 @@ class RequestReader {
     return unfinished_ ? unfinished_->bytes.view() : std::string_view{};
   }
 
+  // The end of that, from the first header or line that is not complete with its value.
+  [[nodiscard]] std::string_view unfinished_element() const {
+    return unfinished().substr(unfinished_ ? unfinished_->progress.header : 0);
+  }
+
  private:
   class Scanner;
 

@@ -46,8 +46,9 @@ Server::Server(Environment& environment, ServerOptions options)
   if (options_.append_only_file) {
     file_.emplace(environment_, *options_.append_only_file, store_);
     if (file_->torn_bytes() > 0) {
-      options_.log(fmt::format("Cut a torn tail of {} bytes, never acknowledged, from {}",
-                               file_->torn_bytes(), *options_.append_only_file));
+      options_.log(fmt::format("Cut a torn tail of {} bytes from {}, and kept it in {}",
+                               file_->torn_bytes(), *options_.append_only_file,
+                               file_->torn_path()));
     }
   }
   store_.limits = options_.limits;

@@ -2,10 +2,12 @@
 #include <gmock/gmock.h>
 #include <hiredis/hiredis.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <csignal>
 #include <deque>
+#include <fstream>
 #include <sstream>
 
 #include "conformance/resp/streams.hpp"
@@ -272,6 +274,58 @@ TEST_F(AppendOnly, ATornTailIsCutWithAMessage) {
     all_replies(server, "INCRBY n 10\n");
   }
   EXPECT_EQ(count_of(start(), "n"), 11);
+}
+
+TEST_F(AppendOnly, EachTornTailIsKeptInAFileOfItsOwn) {
+  all_replies(start(), as_multibulk({"SET", "a", std::string(100'000, 'v')}));
+  const std::string sound = contents_of(file);
+  const Words tails{"*2\r\n$3\r\nDEL\r\n$99999\r\n" + std::string(70'000, 'k'), "*3\r"};
+  for (const std::string& tail : tails) {
+    ASSERT_EQ(folder.write(file.filename(), sound + tail), file);
+    EXPECT_THAT(start().log(), HasSubstr("kept it in " + file.string() + ".torn-"));
+    EXPECT_TRUE(contents_of(file) == sound);
+  }
+  EXPECT_TRUE(contents_of(file.string() + ".torn-1") == tails[0]);
+  EXPECT_EQ(contents_of(file.string() + ".torn-2"), tails[1]);
+}
+
+TEST_F(AppendOnly, ATornTailThatCannotBeKeptIsNotCut) {
+  ASSERT_EQ(folder.write(file.filename(), "*3\r"), file);
+  std::filesystem::create_directory(file.string() + ".torn-1");
+  EXPECT_EQ(fail_to_start().status, 1);
+  EXPECT_EQ(contents_of(file), "*3\r");
+}
+
+TEST_F(AppendOnly, NobodyIsToldToEraseAFileOfAnotherFormat) {
+  ASSERT_EQ(folder.write(file.filename(), "#ae-server format 2\r\n"), file);
+  const Finished run = fail_to_start();
+  EXPECT_EQ(run.status, 1);
+  EXPECT_THAT(run.output, HasSubstr("another format"));
+  EXPECT_THAT(run.output, Not(testing::ContainsRegex("damaged|truncate")));
+}
+
+TEST_F(AppendOnly, ItDoesNotStartEmptyOnceRedisHasMovedTheFile) {
+  all_replies(start(), "INCR n\n");
+  all_replies(start("redis-check-rdb"), "INCR n\n");
+  const Finished run = fail_to_start();
+  EXPECT_EQ(run.status, 1);
+  EXPECT_THAT(run.output, HasSubstr("appendonlydir"));
+  ASSERT_FALSE(exists(file));
+
+  const std::string moved = folder.path() / "appendonlydir/appendonly.aof";
+  std::ofstream{file} << contents_of(moved) << contents_of(moved + ".1.incr.aof");
+  EXPECT_EQ(count_of(start(), "n"), 2);
+}
+
+// The file is a FIFO, so the replay never ends, and opening it waits until the server has.
+TEST_F(AppendOnly, ASignalDuringTheReplayStopsItCleanly) {
+  ASSERT_EQ(mkfifo(file.c_str(), S_IRUSR | S_IWUSR), 0);
+  for (const int signal : {SIGTERM, SIGINT}) {
+    Background server{{ae_server, "--port", "0", "--appendonly", "yes", "--dir", folder.path()},
+                      folder.path() / "log"};
+    const std::ofstream writer{file};
+    EXPECT_EQ(server.finish(signal), 0);
+  }
 }
 
 TEST_F(AppendOnly, DamageStopsItAndChangesNothing) {

@@ -95,6 +95,20 @@ TEST(RequestReader, RefusesWhatIsTooLargeBeforeItArrives) {
               ElementsAre(HasSubstr("client-query-buffer-limit")));
 }
 
+TEST(RequestReader, HoldsInlineRequestsToTheSameLimits) {
+  const RequestLimits limits{.bulk_bytes = 4, .request_bytes = 10};
+  for (const std::size_t size : {1U, 100U}) {
+    EXPECT_THAT(parsed("1234 1234\n'1234'\n", size, limits),
+                ElementsAre(as_multibulk({"1234", "1234"}), as_multibulk({"1234"})));
+    for (const char* word : {"12345\n", "1'2345'\n"}) {
+      EXPECT_THAT(parsed(word, size, limits), ElementsAre(HasSubstr("invalid bulk length")));
+    }
+    for (const char* line : {"1 2 3 4 5 \n", "1 2 3 4 5 "}) {
+      EXPECT_THAT(parsed(line, size, limits), ElementsAre(HasSubstr("client-query-buffer-limit")));
+    }
+  }
+}
+
 TEST(RequestReader, TakesNulInAnInlineWordAsData) {
   EXPECT_THAT(parsed("ECHO a\0b\r\n"sv, 1), ElementsAre(as_multibulk({"ECHO", "a\0b"s})));
 }
@@ -276,6 +290,8 @@ TEST(Replay, DamageAnywhereIsRefusedOrHarmless) {
         ASSERT_LE(damage.whole_bytes, at);
         ASSERT_EQ(Harness{}.load(file.substr(0, damage.whole_bytes)), damage.whole_bytes);
         ++refusals;
+      } catch (const ForeignFile&) {
+        ASSERT_LT(at, file_header.size());
       }
     }
   }
@@ -289,6 +305,65 @@ TEST(Replay, NoLengthCanSwallowWhatFollowsIt) {
     for (std::size_t length = std::stoul(file.substr(at + 1)) + 1; length < file.size(); ++length) {
       const std::string damaged = std::string{file}.replace(at + 1, digits, std::to_string(length));
       ASSERT_THROW(Harness{}.load(damaged), DamagedFile) << at << " is " << length;
+    }
+  }
+}
+
+TEST(Replay, ATornTailDoesNotHideALengthThatSwallows) {
+  const std::string file = short_history().file;
+  const std::size_t last_batch = file.rfind('*');
+  for (std::size_t at = 0; (at = file.find('$', at + 1)) < last_batch;) {
+    const std::size_t digits = file.find('\r', at) - at - 1;
+    for (std::size_t size = last_batch; size < file.size(); ++size) {
+      const std::string damaged = file.substr(0, size).replace(at + 1, digits, "900");
+      ASSERT_THROW(Harness{}.load(damaged), DamagedFile) << at << " and " << size;
+    }
+  }
+  const std::string incr = as_multibulk({"INCR", "n"});
+  EXPECT_THROW(Harness{}.load(incr + "*2\r\n$3\r\nDEL\r\n$900\r\nn\r\n" + incr + "*2\r"),
+               DamagedFile);
+}
+
+TEST(Replay, GarbageToTheEndIsNoTornTail) {
+  const std::string file = short_history().file;
+  for (std::size_t at = file_header.size(); at < file.size(); ++at) {
+    for (const char garbage : {'\xff', '7', ' '}) {
+      ASSERT_THROW(Harness{}.load(file.substr(0, at) + std::string(99, garbage)), DamagedFile)
+          << at;
+    }
+  }
+  for (const char* tail : {"*x", "*\r", "*1\r\n#", "*1\r\n$-", "*1\r\n$1\r\nab", "#sum 0", "#a"}) {
+    EXPECT_THROW(Harness{}.load(file + tail), DamagedFile) << tail;
+  }
+}
+
+TEST(Replay, TextThatResemblesTheFormatDoesNotStopARepair) {
+  for (const std::string& value :
+       {"text\n#summary"s, "text\r\n#sum 12\r\n"s, "\r\n" + as_multibulk({"DEL", "a"})}) {
+    Harness server;
+    server.store.journal.enable();
+    server.say(as_multibulk({"SET", "a", value}) + "SET b 1\n");
+    const std::string file = server.file();
+    for (std::size_t size = 0; size < file.size(); ++size) {
+      ASSERT_NO_THROW(Harness{}.load(file.substr(0, size))) << value << size;
+    }
+  }
+}
+
+TEST(Replay, SkipsTheTimestampsOfRedis) {
+  const std::string step = "#TS:1800000000\r\n" + as_multibulk({"INCR", "n"});
+  const std::string file = step + step;
+  Harness server;
+  EXPECT_EQ(server.load(file + "#TS:18", 1), file.size());
+  EXPECT_EQ(server.say("GET n\n"), "$1\r\n2\r\n");
+}
+
+TEST(Replay, QuotesNoByteRaw) {
+  for (const char byte : "\x1b\n\x9b\0"sv) {
+    for (const char* before : {"", "*1\r\n"}) {
+      EXPECT_THAT([&] { Harness{}.load(std::string{file_header} + before + byte + "1\r\n"); },
+                  testing::ThrowsMessage<DamagedFile>(
+                      testing::MatchesRegex(R"([ -~]*got '\\[nx][0-9a-f]*'")")));
     }
   }
 }
@@ -312,21 +387,28 @@ TEST(Replay, TheFormatStaysTheSame) {
             "*2\r\n$4\r\nINCR\r\n$1\r\nn\r\n#sum 3463747421744736971\r\n");
 }
 
-TEST(Replay, RefusesWhatItCannotHaveWritten) {
-  for (const std::string& file :
-       {"#ae-server format 2\r\n"s, "REDIS0010"s, "SET a 1\r\n"s, as_multibulk({"LPUSH", "a", "1"}),
-        as_multibulk({"EXEC"}), as_multibulk({"SELECT", "16"})}) {
-    EXPECT_THROW(Harness{}.load(file), DamagedFile) << file;
+TEST(Replay, AFileOfAnotherKindIsNotCalledDamaged) {
+  for (const char* file : {"#ae-server format 2\r\n", "#ae-server format 2", "REDIS0010",
+                           "SET a 1\r\n", "* buy milk\n* call Bob\n", "# Notes\n"}) {
+    EXPECT_THROW(Harness{}.load(file), ForeignFile) << file;
+  }
+}
+
+TEST(Replay, ACommandThatItCannotRepeatIsDamageOnlyInItsOwnFile) {
+  for (const Words& words : {Words{"LPUSH", "a", "1"}, Words{"EXEC"}, Words{"SELECT", "16"}}) {
+    const std::string commands = as_multibulk({"SELECT", "0"}) + as_multibulk(words);
+    EXPECT_THROW(Harness{}.load(commands), ForeignFile) << commands;
+    EXPECT_THROW(Harness{}.load(std::string{file_header} + commands), DamagedFile) << commands;
   }
 }
 
 TEST(Replay, IsNotHeldToTheLimitsOfClients) {
   Harness server;
-  server.store.limits.input = {.bulk_bytes = 4, .request_bytes = 30};
-  server.load(as_multibulk({"MULTI"}) + as_multibulk({"APPEND", "a", "12345"}) +
+  server.store.limits.input = {.bulk_bytes = 6, .request_bytes = 30};
+  server.load(as_multibulk({"MULTI"}) + as_multibulk({"APPEND", "a", "1234567"}) +
               as_multibulk({"EXEC"}));
-  EXPECT_EQ(server.say("STRLEN a\n"), ":5\r\n");
-  EXPECT_EQ(server.store.limits.input.bulk_bytes, 4);
+  EXPECT_EQ(server.say("STRLEN a\n"), ":7\r\n");
+  EXPECT_EQ(server.store.limits.input.bulk_bytes, 6);
 }
 
 }  // namespace
