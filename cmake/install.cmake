@@ -10,8 +10,8 @@ install(DIRECTORY ae real_pollers sim_poller c_api/include/ DESTINATION ${header
 
 if(TARGET ae-conform)
   list(APPEND libraries resp)
-  install(FILES resp/buffer.hpp resp/reply_writer.hpp resp/request_reader.hpp resp/words.hpp
-          DESTINATION ${headers}/resp)
+  install(FILES resp/buffer.hpp resp/output.hpp resp/reply_writer.hpp resp/request_reader.hpp
+                resp/words.hpp DESTINATION ${headers}/resp)
   install(TARGETS ae-conform ae-server resp-conform EXPORT targets)
   install(TARGETS ae_agent ae_host DESTINATION ${CMAKE_INSTALL_BINDIR}/../libexec/ae-conform)
 endif()

@@ -33,9 +33,8 @@ class Conversation {
     resp::Batch batch;
     connection.receive(bytes_, store, batch);
     state_ = connection.state();
-    for (const auto reply : conformance::split_replies(connection.output().view()).whole) {
-      replies_.emplace_back(reply);
-    }
+    const std::string output = connection.output().take_all();
+    for (const auto reply : conformance::split_replies(output).whole) replies_.emplace_back(reply);
     review(requests_in(bytes_, limits));
   }
 
@@ -129,6 +128,7 @@ inline std::optional<Meeting> meeting_from(std::string_view input) {
   if (limits.pause_above > Conversation::most_output && choose.one_in(2)) {
     limits.input.request_bytes = few_request_bytes;
   }
+  if (choose.one_in(2)) limits.share_above = 0;
 
   constexpr std::size_t most_clients = 4;
   auto& clients = meeting.clients;

@@ -5,8 +5,8 @@
 #include <memory>
 #include <string_view>
 
-#include "resp/buffer.hpp"
 #include "resp/commands.hpp"
+#include "resp/output.hpp"
 #include "resp/request_queue.hpp"
 #include "resp/request_reader.hpp"
 #include "resp/store.hpp"
@@ -29,7 +29,7 @@ class Connection {
   void resume(Store& store);
 
   // The caller removes what it has sent.
-  Buffer& output() { return output_; }
+  Output& output() { return output_; }
 
   [[nodiscard]] bool holds_requests() const { return held_ != nullptr; }
   [[nodiscard]] Session::State state() const { return session_.state; }
@@ -41,7 +41,7 @@ class Connection {
 
   Session session_;
   RequestReader reader_;
-  Buffer output_;
+  Output output_;
   std::unique_ptr<RequestQueue> held_;
 };
 

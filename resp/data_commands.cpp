@@ -16,7 +16,9 @@ constexpr std::string_view syntax_error = "ERR syntax error";
 Expiry expiry_of(const Entry* entry) { return entry != nullptr ? entry->expiry() : std::nullopt; }
 
 void reply_with_value(const Call& call, const Entry* entry) {
-  entry != nullptr ? call.reply.bulk(entry->value()) : call.reply.null();
+  if (entry == nullptr) return call.reply.null();
+  if (entry->value().size() > call.store.limits.share_above) return call.reply.bulk(entry->share());
+  call.reply.bulk(entry->value());
 }
 
 // Calls `visit` with every `step`th argument and its index, prefetching a group at a time.

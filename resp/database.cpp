@@ -14,10 +14,6 @@ namespace {
 
 constexpr std::size_t cache_line = 64;
 
-struct Free {
-  void operator()(Entry* entry) const { std::free(entry); }
-};
-
 // It finds its entry by hash, not by address, so entries may move and ties fall the same way in
 // every run.
 struct Deadline {
@@ -38,10 +34,23 @@ Key hashed(std::string_view name, std::uint64_t seed) {
   return {name, XXH3_64bits_withSeed(name.data(), name.size(), seed)};
 }
 
+SharedBytes Entry::share() const {
+  ++owners_;
+  return {value(), {this, release}};
+}
+
+void Entry::release(const void* entry) {
+  if (--static_cast<const Entry*>(entry)->owners_ == 0) std::free(const_cast<void*>(entry));
+}
+
 // With the hash at hand, the table grows without touching an entry.
 struct Database::Slot {
+  struct Release {
+    void operator()(const Entry* owned) const { Entry::release(owned); }
+  };
+
   std::uint64_t hash;
-  mutable std::unique_ptr<Entry, Free> entry;
+  mutable std::unique_ptr<Entry, Release> entry;
 };
 
 // Abseil's containers do not survive a failed allocation, so whatever may grow them is noexcept.
@@ -110,7 +119,11 @@ void Database::assign(Key key, std::string_view value, Expiry expiry) {
 void Database::append(Key key, std::string_view suffix) {
   const Slot& slot = *tables_->slots.find(key);
   const std::size_t size = slot.entry->value_size_ + suffix.size();
-  if (size > slot.entry->value_capacity_) reallocate(slot, key.name.size(), size + size / 2);
+  if (slot.entry->is_shared()) {
+    unshare(slot, size + size / 2, slot.entry->value());
+  } else if (size > slot.entry->value_capacity_) {
+    reallocate(slot, key.name.size(), size + size / 2);
+  }
   Entry& entry = *slot.entry;
   suffix.copy(entry.bytes() + entry.name_size_ + entry.value_size_, suffix.size());
   entry.value_size_ = static_cast<std::uint32_t>(size);
@@ -141,9 +154,24 @@ void Database::reallocate(const Slot& slot, std::size_t name_size, std::size_t v
   slot.entry->value_capacity_ = static_cast<std::uint32_t>(value_capacity);
 }
 
+// Leaves the entry to the replies that share it, and gives the key a new one that holds `value`.
+void Database::unshare(const Slot& slot, std::size_t value_capacity, std::string_view value) {
+  const Entry& old = *slot.entry;
+  Slot fresh{slot.hash, nullptr};
+  reallocate(fresh, old.name_size_, value_capacity);
+  Entry& entry = *fresh.entry;
+  old.name().copy(entry.bytes(), old.name_size_);
+  value.copy(entry.bytes() + old.name_size_, value.size());
+  entry.value_size_ = static_cast<std::uint32_t>(value.size());
+  entry.deadline_ = old.deadline_;
+  entry.expires_ = old.expires_;
+  slot.entry = std::move(fresh.entry);
+}
+
 // The allocation is kept if the value fits it and does not leave most of it unused.
 void Database::fill(const Slot& slot, Key key, std::string_view value) {
   constexpr std::size_t slack = 16;
+  if (slot.entry && slot.entry->is_shared()) return unshare(slot, value.size(), value);
   if (!slot.entry || value.size() > slot.entry->value_capacity_ ||
       2 * value.size() + slack < slot.entry->value_capacity_) {
     reallocate(slot, key.name.size(), value.size());

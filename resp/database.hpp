@@ -8,6 +8,8 @@
 #include <span>
 #include <string_view>
 
+#include "resp/output.hpp"
+
 namespace ae::resp {
 
 using UnixTime = std::chrono::sys_time<std::chrono::milliseconds>;
@@ -31,8 +33,14 @@ class Entry {
   [[nodiscard]] std::string_view value() const { return {bytes() + name_size_, value_size_}; }
   [[nodiscard]] Expiry expiry() const { return expires_ ? Expiry{deadline_} : std::nullopt; }
 
+  // The value as it is now, whatever becomes of the key or the database.
+  [[nodiscard]] SharedBytes share() const;
+
  private:
   friend class Database;
+
+  static void release(const void* entry);
+  [[nodiscard]] bool is_shared() const { return owners_ > 1; }
 
   [[nodiscard]] const char* bytes() const { return reinterpret_cast<const char*>(this + 1); }
   char* bytes() { return reinterpret_cast<char*>(this + 1); }
@@ -41,7 +49,8 @@ class Entry {
   std::uint32_t name_size_ = 0;
   std::uint32_t value_size_ = 0;
   std::uint32_t value_capacity_ = 0;
-  bool expires_ = false;
+  mutable std::uint32_t owners_ : 31 = 1;  // the database, and each unsent reply
+  bool expires_ : 1 = false;
 };
 
 // Strings by name, and by deadline. It has no clock: what has expired is for the caller to say.
@@ -75,6 +84,7 @@ class Database {
   struct Tables;
 
   static void reallocate(const Slot& slot, std::size_t name_size, std::size_t value_capacity);
+  static void unshare(const Slot& slot, std::size_t value_capacity, std::string_view value);
   static void fill(const Slot& slot, Key key, std::string_view value);
   const Slot& insert(Slot slot) noexcept;
   void reschedule(const Slot& slot, Expiry expiry) noexcept;

@@ -6,29 +6,39 @@
 #include <cstdint>
 #include <limits>
 #include <string_view>
+#include <utility>
 
 #include "resp/buffer.hpp"
+#include "resp/output.hpp"
 #include "resp/words.hpp"
 
 namespace ae::resp {
 
 enum class Protocol : std::uint8_t { resp2 = 2, resp3 = 3 };
 
-// Appends RESP values to a buffer.
+// Appends RESP values to a Buffer or an Output.
 //
 // It never throws, so a command cannot be stopped halfway by its own reply. A value that would
-// take the buffer past `limit`, or for which there is no memory, sets `overflowed`; nothing more
+// take the output past `limit`, or for which there is no memory, sets `overflowed`; nothing more
 // is written after that.
 class ReplyWriter {
  public:
   static constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
 
-  explicit ReplyWriter(Buffer& output, Protocol protocol = Protocol::resp2,
+  explicit ReplyWriter(Buffer& buffer, Protocol protocol = Protocol::resp2,
                        std::size_t limit = unlimited)
-      : output_(&output), limit_(limit), protocol_(protocol) {}
+      : buffer_(&buffer), limit_(limit), protocol_(protocol) {}
+
+  // Nothing may be removed from `output` while the writer is in use.
+  ReplyWriter(Output& output, Protocol protocol, std::size_t limit)
+      : buffer_(&output.tail()),
+        output_(&output),
+        before_buffer_(output.size() - buffer_->size()),
+        limit_(limit),
+        protocol_(protocol) {}
 
   [[nodiscard]] bool overflowed() const { return overflowed_; }
-  [[nodiscard]] std::size_t buffered() const { return output_->size(); }
+  [[nodiscard]] std::size_t buffered() const { return before_buffer_ + buffer_->size(); }
   [[nodiscard]] int errors() const { return errors_; }
   void switch_to(Protocol protocol) { protocol_ = protocol; }
 
@@ -44,6 +54,17 @@ class ReplyWriter {
   void integer(std::int64_t value) { header(':', value); }
 
   void bulk(std::string_view bytes) { blob('$', {}, bytes); }
+
+  // An Output takes these without a copy. They count against the limit all the same.
+  void bulk(SharedBytes shared) {
+    const std::size_t length = shared.bytes.size();
+    if (output_ == nullptr || length == 0) return bulk(shared.bytes);
+    header('$', length);
+    overflowed_ =
+        overflowed_ || buffered() + length > limit_ || !output_->append(std::move(shared));
+    before_buffer_ = output_->size() - buffer_->size();
+    raw(crlf);
+  }
 
   // Text for people to read: a verbatim string in RESP3.
   void text(std::string_view bytes) {
@@ -77,11 +98,11 @@ class ReplyWriter {
 
   // `fill` writes between `least` and `least + longest_header` bytes, and returns their end.
   void write(std::size_t least, auto fill) {
-    const bool may_fit = !overflowed_ && output_->size() + least <= limit_;
-    char* room = may_fit ? output_->room_for(least + longest_header) : nullptr;
+    const bool may_fit = !overflowed_ && buffered() + least <= limit_;
+    char* room = may_fit ? buffer_->room_for(least + longest_header) : nullptr;
     const char* end = room != nullptr ? fill(room) : nullptr;
-    overflowed_ = end == nullptr || output_->size() + static_cast<std::size_t>(end - room) > limit_;
-    if (!overflowed_) output_->commit(end);
+    overflowed_ = end == nullptr || buffered() + static_cast<std::size_t>(end - room) > limit_;
+    if (!overflowed_) buffer_->commit(end);
   }
 
   void raw(std::string_view bytes) {
@@ -107,7 +128,9 @@ class ReplyWriter {
     });
   }
 
-  Buffer* output_;
+  Buffer* buffer_;
+  Output* output_ = nullptr;  // if the buffer is its tail
+  std::size_t before_buffer_ = 0;
   std::size_t limit_;
   int errors_ = 0;
   Protocol protocol_;

@@ -132,8 +132,10 @@ void Server::admit(Descriptor<Environment> socket) try {
   const int fd = socket.get();
   if (fd >= std::ssize(clients_)) clients_.resize(static_cast<std::size_t>(fd) + 1);
   if (awaiting_reply_.capacity() < clients_.size()) awaiting_reply_.reserve(clients_.capacity());
-  auto client = std::make_unique<Client>(Client{
-      std::move(socket), Connection{static_cast<std::int64_t>(status.accepted) + 1}, loop_.now()});
+  auto client = std::make_unique<Client>(
+      Client{.socket = std::move(socket),
+             .connection = Connection{static_cast<std::int64_t>(status.accepted) + 1},
+             .last_active = loop_.now()});
 
   // With select, `watch` refuses descriptors from 1024 up.
   if (status.clients >= options_.max_clients || !loop_.watch(fd, Mask::readable, on_readable_)) {
@@ -161,7 +163,7 @@ void Server::read_from(Client& client) {
   } else if (connection.state() == State::open) {
     client.last_active = loop_.now();
     store_.now = wall_time();
-    lend_buffer(connection.output());
+    lend_buffer(connection.output().tail());
     connection.receive({input_.get(), *count}, store_, batch_);
     if (drop_if_at_fault(client)) return;
   }
@@ -190,14 +192,17 @@ void Server::write_to(Client& client) {
 
 // False if the client has gone.
 bool Server::send_output(Client& client) {
-  Buffer& output = client.connection.output();
-  if (output.empty()) return true;
-  if (const auto count = environment_.send(client.fd(), output.view())) {
+  for (Output& output = client.connection.output(); !output.empty();) {
+    const std::string_view bytes = output.front();
+    const auto count = environment_.send(client.fd(), bytes);
+    if (!count) {
+      if (is_transient(count.error())) break;
+      close(client);
+      return false;
+    }
     output.remove_prefix(*count);
     client.last_active = loop_.now();
-  } else if (!is_transient(count.error())) {
-    close(client);
-    return false;
+    if (*count < bytes.size()) break;
   }
   return true;
 }
@@ -212,7 +217,7 @@ void Server::settle(Client& client) {
     if (!watched && !loop_.watch(client.fd(), mask, on_writable_)) close(client);
     return;
   }
-  take_back_buffer(connection.output());
+  take_back_buffer(connection.output().tail());
   if (client.input_ended) return close(client);
   if (watched) loop_.unwatch(client.fd(), Mask::writable);
   if (connection.state() == State::finished && !std::exchange(client.output_ended, true)) {

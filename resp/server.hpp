@@ -50,11 +50,11 @@ class Server {
 
  private:
   struct Client {
-    Descriptor<Environment> socket;
-    Connection connection;
-    Instant last_active;
+    [[no_unique_address]] Descriptor<Environment> socket;  // the flags fit in its padding
     bool input_ended = false;
     bool output_ended = false;
+    Connection connection;
+    Instant last_active;
 
     [[nodiscard]] int fd() const { return socket.get(); }
   };

@@ -22,8 +22,7 @@ inline Answer model_answer(std::string_view bytes, resp::Store& store) {
   resp::Connection connection{/*id=*/1};
   resp::Batch batch;
   connection.receive(bytes, store, batch);
-  return {std::string{connection.output().view()},
-          connection.state() != resp::Session::State::open};
+  return {connection.output().take_all(), connection.state() != resp::Session::State::open};
 }
 
 }  // namespace ae::conformance

@@ -409,9 +409,18 @@ TEST_F(MemoryCap, AClientThatDoesNotReadIsMadeToWait) {
 }
 
 TEST_F(MemoryCap, AReplyThatDoesNotFitCostsOnlyItsClient) {
-  all_replies(server, as_multibulk({"SET", "k", mebibyte}));
-  EXPECT_EQ(all_replies(server, "MGET" + repeated(" k", 500) + "\n"), "");
+  all_replies(server, as_multibulk({"SET", "k", std::string(100'000, 'v')}));
+  EXPECT_EQ(all_replies(server, "MGET" + repeated(" k", 5'000) + "\n"), "");
   EXPECT_THAT(log(), HasSubstr("its unread replies"));
+}
+
+TEST_F(MemoryCap, ALargeValueIsNotCopiedForItsReplies) {
+  const Peer peer{server.port()};
+  ASSERT_TRUE(peer.answers(as_multibulk({"SET", "k", mebibyte}), "+OK\r\n"));
+  ASSERT_TRUE(peer.answers("MGET" + repeated(" k", 200) + "\n", "*200\r\n"));
+  ASSERT_TRUE(bystander.answers("FLUSHALL\n", "+OK\r\n"));
+  const std::string reply = "$1048576\r\n" + mebibyte + "\r\n";
+  for (int i = 0; i < 200; ++i) ASSERT_TRUE(peer.receive(reply.size()) == reply) << i;
 }
 
 // With 100,000 keys, the table is about to double to 4 MiB.

@@ -146,7 +146,7 @@ struct Harness {
 
   std::string say(std::string_view requests) {
     connection.receive(requests, store, batch);
-    return std::string{std::exchange(connection.output(), {}).view()};
+    return connection.output().take_all();
   }
 
   // All that can be seen of the keys that generated streams use.
@@ -158,7 +158,7 @@ struct Harness {
         reader.receive(as_multibulk({"GET", key}) + as_multibulk({"PTTL", key}), store, batch);
       }
     }
-    return std::string{reader.output().view()};
+    return reader.output().take_all();
   }
 
   std::uint64_t load(std::string_view file, std::size_t piece_size = 1 << 20) {
@@ -215,6 +215,64 @@ TEST(Connection, HoldsRequestsWhileRepliesAreUnread) {
   server.connection.resume(server.store);
   EXPECT_EQ(server.say(""), ":3\r\n-ERR Protocol error: invalid multibulk length\r\n");
   EXPECT_EQ(server.connection.state(), Session::State::finished);
+}
+
+// ---- Values that are sent without a copy --------------------------------------------------------
+
+TEST(SharedValue, IsSentFromTheStoreOnlyIfItIsLarge) {
+  Harness server;
+  server.store.limits.share_above = 3;
+  server.say("MSET a 123 b 1234\n");
+  server.connection.receive("MGET a b\n", server.store, server.batch);
+  Output& output = server.connection.output();
+  EXPECT_EQ(output.size(), 23);
+  ASSERT_EQ(output.front(), "*2\r\n$3\r\n123\r\n$4\r\n");
+  output.remove_prefix(output.front().size());
+  const std::string_view stored = server.store.find(0, server.store.key("b"))->value();
+  EXPECT_TRUE(output.front().data() == stored.data());
+  output.remove_prefix(1);
+  EXPECT_EQ(output.size(), 5);
+  EXPECT_EQ(output.take_all(), "234\r\n");
+}
+
+TEST(SharedValue, StaysAsItWasWhateverBecomesOfTheKey) {
+  for (const char* change : {"SET a 999\n", "SET a 9 GET KEEPTTL\n", "MSET a 999\n", "INCR a\n",
+                             "APPEND a 4\n", "APPEND a 4567890123456789012345678901234567890\n",
+                             "DEL a\n", "PEXPIRE a 0\n", "PERSIST a\n", "FLUSHALL\n", ""}) {
+    SCOPED_TRACE(change);
+    Harness sharing;
+    Harness copying;
+    sharing.store.limits.share_above = 0;
+    const auto each_says = [&](const std::string& requests) {
+      EXPECT_EQ(sharing.say(requests), copying.say(requests));
+    };
+    each_says("SET a 12 PX 10\nAPPEND a 3\n");  // which leaves room to append in place
+    Connection slow{2};
+    slow.receive("GET a\nGET a\n", sharing.store, sharing.batch);
+    each_says(change + "GET a\nPTTL a\n"s);
+    for (Store* store : {&sharing.store, &copying.store}) {
+      store->now += 11ms;
+      store->expire_some(1);
+    }
+    each_says("DBSIZE\nSET a 777\n");
+    EXPECT_EQ(slow.output().take_all(), "$3\r\n123\r\n$3\r\n123\r\n");
+  }
+}
+
+TEST(SharedValue, CountsAgainstTheLimitsAsACopyDoes) {
+  const auto outcome = [](const ClientLimits& limits) {
+    Harness server;
+    server.say("SET a 0123456789\n");
+    server.store.limits = limits;
+    for (const char* requests : {"GET a\n", "MGET a a\nGET a\n"}) {
+      server.connection.receive(requests, server.store, server.batch);
+    }
+    return std::pair{server.connection.state(), server.connection.holds_requests()};
+  };
+  for (std::size_t n = 0; n < 80; ++n) {
+    EXPECT_EQ(outcome({.output_bytes = n, .share_above = 0}), outcome({.output_bytes = n})) << n;
+    EXPECT_EQ(outcome({.pause_above = n, .share_above = 0}), outcome({.pause_above = n})) << n;
+  }
 }
 
 // ---- Replay -------------------------------------------------------------------------------------

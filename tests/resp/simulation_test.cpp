@@ -117,6 +117,21 @@ TEST(Server, AHalfClosedClientGetsEveryReplyInOrder) {
       harmless, 100);
 }
 
+TEST(Server, SharedValuesArriveAsTheyWereRead) {
+  expect_to_pass(
+      [](Simulation& sim) {
+        sim.start<Server>("server", ServerOptions{.limits = {.share_above = 100},
+                                                  .append_only_file = "appendonly.aof"});
+        Client& client = sim.client().connect(port);
+        client.send(repeated(set_large + "MGET large large\nAPPEND large x\nFLUSHALL\n", 3));
+        client.expect(
+            repeated("+OK\r\n*2\r\n" + large_reply + large_reply + ":3001\r\n+OK\r\n", 3));
+        client.send(set_large + "GET large\n").close();  // and what is never sent is freed
+        sim.run();
+      },
+      harmless, 50);
+}
+
 TEST(Server, TheLastReplySurvivesInputAfterQuit) {
   expect_to_pass([](Simulation& sim) {
     const sim::Process& server = sim.start<Server>("server", ServerOptions{});
