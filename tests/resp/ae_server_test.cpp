@@ -277,7 +277,7 @@ TEST_F(AppendOnly, ATornTailIsCutWithAMessage) {
 }
 
 TEST_F(AppendOnly, EachTornTailIsKeptInAFileOfItsOwn) {
-  all_replies(start(), as_multibulk({"SET", "a", std::string(100'000, 'v')}));
+  all_replies(start(), as_multibulk({"SET", "a", mebibyte}));
   const std::string sound = contents_of(file);
   const Words tails{"*2\r\n$3\r\nDEL\r\n$99999\r\n" + std::string(70'000, 'k'), "*3\r"};
   for (const std::string& tail : tails) {
@@ -409,17 +409,18 @@ TEST_F(MemoryCap, AClientThatDoesNotReadIsMadeToWait) {
 }
 
 TEST_F(MemoryCap, AReplyThatDoesNotFitCostsOnlyItsClient) {
-  all_replies(server, as_multibulk({"SET", "k", std::string(100'000, 'v')}));
-  EXPECT_EQ(all_replies(server, "MGET" + repeated(" k", 5'000) + "\n"), "");
+  all_replies(server, as_multibulk({"SET", "k", mebibyte}));
+  EXPECT_EQ(all_replies(server, "MGET" + repeated(" k", 500) + "\n"), "");
   EXPECT_THAT(log(), HasSubstr("its unread replies"));
 }
 
 TEST_F(MemoryCap, ALargeValueIsNotCopiedForItsReplies) {
   const Peer peer{server.port()};
-  ASSERT_TRUE(peer.answers(as_multibulk({"SET", "k", mebibyte}), "+OK\r\n"));
+  const std::string value = mebibyte + "v";
+  ASSERT_TRUE(peer.answers(as_multibulk({"SET", "k", value}), "+OK\r\n"));
   ASSERT_TRUE(peer.answers("MGET" + repeated(" k", 200) + "\n", "*200\r\n"));
   ASSERT_TRUE(bystander.answers("FLUSHALL\n", "+OK\r\n"));
-  const std::string reply = "$1048576\r\n" + mebibyte + "\r\n";
+  const std::string reply = "$1048577\r\n" + value + "\r\n";
   for (int i = 0; i < 200; ++i) ASSERT_TRUE(peer.receive(reply.size()) == reply) << i;
 }
 
