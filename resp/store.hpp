@@ -15,8 +15,8 @@ namespace ae::resp {
 
 struct ClientLimits {
   RequestLimits input{};
-  std::size_t output_bytes = std::size_t{1} << 30U;   // client-output-buffer-limit
-  std::size_t pause_above = std::size_t{16} << 20U;   // with more output unsent, requests wait
+  std::size_t output_bytes = std::size_t{1} << 30U;  // client-output-buffer-limit
+  std::size_t pause_above = std::size_t{16} << 20U;  // with more output unsent, requests wait
 
   // A longer value is sent without a copy. While the copy fits the cache, that saves nothing.
   std::size_t share_above = std::size_t{1} << 20U;

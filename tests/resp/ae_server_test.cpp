@@ -277,7 +277,7 @@ TEST_F(AppendOnly, ATornTailIsCutWithAMessage) {
 }
 
 TEST_F(AppendOnly, EachTornTailIsKeptInAFileOfItsOwn) {
-  all_replies(start(), as_multibulk({"SET", "a", mebibyte}));
+  all_replies(start(), as_multibulk({"SET", "a", std::string(100'000, 'v')}));
   const std::string sound = contents_of(file);
   const Words tails{"*2\r\n$3\r\nDEL\r\n$99999\r\n" + std::string(70'000, 'k'), "*3\r"};
   for (const std::string& tail : tails) {
