@@ -1,4 +1,4 @@
-ae_test(project_test SOURCES layout_test.cpp)
+ae_test(project_test SOURCES docs_test.cpp layout_test.cpp LIBRARIES absl::strings)
 
 # A package is made from a plain build.
 if(PROJECT_IS_TOP_LEVEL AND NOT AE_INSTRUMENT)
