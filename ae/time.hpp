@@ -42,18 +42,20 @@ class Delay {
   [[nodiscard]] constexpr Duration length() const { return length_; }
 
  private:
+  // chrono multiplies before it divides, in the caller's type. A float loses digits that way, and
+  // an integer overflows unless one unit is a multiple of the other.
+  template <class Rep, class Period, class Scale = std::ratio_divide<Period, Duration::period>>
+  using Safe = std::chrono::duration<
+      std::conditional_t<std::integral<Rep> && (Scale::num == 1 || Scale::den == 1), Rep, double>,
+      Period>;
+
   template <class Rep, class Period>
   static constexpr Duration saturated(std::chrono::duration<Rep, Period> delay) {
-    // chrono multiplies before it divides, in the caller's type. A float loses digits that way, and
-    // an integer overflows unless one unit is a multiple of the other.
-    using Scale = std::ratio_divide<Period, Duration::period>;
-    constexpr bool is_exact = std::integral<Rep> && (Scale::num == 1 || Scale::den == 1);
-    using Safe = std::chrono::duration<std::conditional_t<is_exact, Rep, double>, Period>;
-
     // Compared in floating point, where no unit conversion overflows.
     constexpr std::chrono::duration<double, Period> limit = longest;
     if (delay.count() <= 0) return Duration::zero();
-    if (static_cast<double>(delay.count()) < limit.count()) return ceil<Duration>(Safe{delay});
+    if (static_cast<double>(delay.count()) < limit.count())
+      return ceil<Duration>(Safe<Rep, Period>{delay});
     return longest;
   }
 

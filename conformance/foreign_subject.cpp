@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -67,6 +68,8 @@ class ProcessGroup {
 [[noreturn]] void become_subject(const Binary& binary, std::array<int, 3> channel_fds, int errors) {
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGTERM);
+  // So that a memory error does the same in every run. A container may refuse, which is harmless.
+  personality(ADDR_NO_RANDOMIZE);
   constexpr int out_of_the_way = 10;
   for (int& fd : channel_fds) fd = fcntl(fd, F_DUPFD_CLOEXEC, out_of_the_way);
   const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
