@@ -100,7 +100,8 @@ std::optional<Key> Database::first_to_expire_before(UnixTime time) const {
 }
 
 // A lookup misses the cache twice, on the slot and then on the entry. Each pass overlaps one kind.
-void Database::prefetch(std::span<const Key> keys) const {
+// Unless it is flattened, GCC takes the first pass for calls without effect, and removes it.
+[[gnu::flatten]] void Database::prefetch(std::span<const Key> keys) const {
   for (const Key& key : keys) tables_->slots.prefetch(key);
   for (const Key& key : keys) static_cast<void>(tables_->slots.find(Prefetch{key.hash}));
 }
