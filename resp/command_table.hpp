@@ -20,7 +20,9 @@ struct Call {
   Key key;  // the first argument, if the command takes keys
 
   [[nodiscard]] Database& database() const { return store.databases[session.database]; }
-  [[nodiscard]] const Entry* find(Key sought) const { return store.find(session.database, sought); }
+  [[nodiscard]] const Entry* find(const Key& sought) const {
+    return store.find(session.database, sought);
+  }
 
   // Follows every change. `command` must have the same effect whenever it is replayed.
   void changed(Request command) const {

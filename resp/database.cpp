@@ -63,7 +63,7 @@ struct Database::Tables {
   struct Matches {
     using is_transparent = void;
     bool operator()(const Slot& slot, const Slot& other) const { return slot.entry == other.entry; }
-    bool operator()(const Slot& slot, Key key) const {
+    bool operator()(const Slot& slot, const Key& key) const {
       return slot.hash == key.hash && slot.entry->name() == key.name;
     }
     bool operator()(const Slot& slot, Deadline deadline) const {
@@ -87,7 +87,7 @@ Database::~Database() = default;
 std::size_t Database::size() const { return tables_->slots.size(); }
 std::size_t Database::expiring() const { return tables_->deadlines.size(); }
 
-const Entry* Database::find(Key key) const {
+const Entry* Database::find(const Key& key) const {
   const auto slot = tables_->slots.find(key);
   return slot == tables_->slots.end() ? nullptr : slot->entry.get();
 }
@@ -106,7 +106,7 @@ std::optional<Key> Database::first_to_expire_before(UnixTime time) const {
   for (const Key& key : keys) static_cast<void>(tables_->slots.find(Prefetch{key.hash}));
 }
 
-void Database::assign(Key key, std::string_view value, Expiry expiry) {
+void Database::assign(const Key& key, std::string_view value, Expiry expiry) {
   if (const auto slot = tables_->slots.find(key); slot != tables_->slots.end()) {
     fill(*slot, key, value);
     reschedule(*slot, expiry);
@@ -117,7 +117,7 @@ void Database::assign(Key key, std::string_view value, Expiry expiry) {
   }
 }
 
-void Database::append(Key key, std::string_view suffix) {
+void Database::append(const Key& key, std::string_view suffix) {
   const Slot& slot = *tables_->slots.find(key);
   const std::size_t size = slot.entry->value_size_ + suffix.size();
   if (slot.entry->is_shared()) {
@@ -130,9 +130,11 @@ void Database::append(Key key, std::string_view suffix) {
   entry.value_size_ = static_cast<std::uint32_t>(size);
 }
 
-void Database::set_expiry(Key key, Expiry expiry) { reschedule(*tables_->slots.find(key), expiry); }
+void Database::set_expiry(const Key& key, Expiry expiry) {
+  reschedule(*tables_->slots.find(key), expiry);
+}
 
-void Database::erase(Key key) noexcept {
+void Database::erase(const Key& key) noexcept {
   constexpr std::size_t small_table = 128;
   auto& slots = tables_->slots;
   const auto slot = slots.find(key);
@@ -170,7 +172,7 @@ void Database::unshare(const Slot& slot, std::size_t value_capacity, std::string
 }
 
 // The allocation is kept if the value fits it and does not leave most of it unused.
-void Database::fill(const Slot& slot, Key key, std::string_view value) {
+void Database::fill(const Slot& slot, const Key& key, std::string_view value) {
   constexpr std::size_t slack = 16;
   if (slot.entry && slot.entry->is_shared()) return unshare(slot, value.size(), value);
   if (!slot.entry || value.size() > slot.entry->value_capacity_ ||

@@ -63,7 +63,7 @@ class Database {
 
   [[nodiscard]] std::size_t size() const;
   [[nodiscard]] std::size_t expiring() const;
-  [[nodiscard]] const Entry* find(Key key) const;
+  [[nodiscard]] const Entry* find(const Key& key) const;
 
   // The key that expires first, if that is before `time`.
   [[nodiscard]] std::optional<Key> first_to_expire_before(UnixTime time) const;
@@ -71,13 +71,13 @@ class Database {
   // Starts loading into the cache what looking these keys up will touch.
   void prefetch(std::span<const Key> keys) const;
 
-  void assign(Key key, std::string_view value, Expiry expiry);
+  void assign(const Key& key, std::string_view value, Expiry expiry);
   void clear() noexcept;
 
   // For keys that exist.
-  void append(Key key, std::string_view suffix);
-  void set_expiry(Key key, Expiry expiry);
-  void erase(Key key) noexcept;
+  void append(const Key& key, std::string_view suffix);
+  void set_expiry(const Key& key, Expiry expiry);
+  void erase(const Key& key) noexcept;
 
  private:
   struct Slot;
@@ -85,7 +85,7 @@ class Database {
 
   static void reallocate(const Slot& slot, std::size_t name_size, std::size_t value_capacity);
   static void unshare(const Slot& slot, std::size_t value_capacity, std::string_view value);
-  static void fill(const Slot& slot, Key key, std::string_view value);
+  static void fill(const Slot& slot, const Key& key, std::string_view value);
   const Slot& insert(Slot slot) noexcept;
   void reschedule(const Slot& slot, Expiry expiry) noexcept;
 

@@ -45,7 +45,7 @@ class Store {
   [[nodiscard]] Key key(std::string_view name) const { return hashed(name, hash_seed_); }
 
   // Null if the key is missing or has expired.
-  const Entry* find(DatabaseIndex database, Key key) {
+  const Entry* find(DatabaseIndex database, const Key& key) {
     const Entry* entry = databases[database].find(key);
     if (entry == nullptr || !entry->expiry() || *entry->expiry() >= now || replaying) return entry;
     expire(database, key);
@@ -77,7 +77,7 @@ class Store {
   std::uint64_t changes = 0;
 
  private:
-  void expire(DatabaseIndex database, Key key) {
+  void expire(DatabaseIndex database, const Key& key) {
     ++changes;
     ++status.expired;
     journal.record(database, words("DEL", key.name));
