@@ -54,7 +54,7 @@ struct ProtocolError {
 class Batch {
  public:
   // Enough for a server to overlap the cache misses of a pipeline.
-  static constexpr std::size_t most = 16;
+  static constexpr std::size_t most = 64;
 
   explicit Batch(std::size_t capacity = most) : capacity_(std::min(capacity, most)) {}
 
