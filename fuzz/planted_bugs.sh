@@ -13,7 +13,7 @@ planted_bug() {
       bug="a short write loses the rest of the replies"
       file=resp/server.cpp
       right='output.remove_prefix(*count);'
-      wrong='output.clear();'
+      wrong='output.remove_prefix(bytes.size());'
       ;;
     server_sockets)
       bug="the poll poller loses track of the entry that it moves"
