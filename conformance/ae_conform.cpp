@@ -110,12 +110,7 @@ ExitStatus check_subject(const std::string& subject, JudgeOptions& options,
 }
 
 ExitStatus replay(const std::filesystem::path& file, const std::string& subject, bool strict) {
-  Scenario scenario;
-  try {
-    scenario = parse_scenario(read_text_file(file));
-  } catch (const FormatError& mistake) {
-    throw FormatError(fmt::format("{}: {}", file.string(), mistake.what()));
-  }
+  const Scenario scenario = parse_text_file(file, parse_scenario);
   const std::vector<Candidate> candidates = candidates_named(subject);
   const Candidate& candidate = candidates.front();
   const Trace trace = candidate.subject->run(scenario, candidate.dialect);

@@ -82,11 +82,8 @@ void JudgeOptions::prepare(const fs::path& input) {
   }
   expect_distinct(json_file_, junit_file_);
   if (known_file_.empty()) return;
-  try {
-    known_ = parse_known_failures(properties::read_text_file(known_file_), valid_ids_);
-  } catch (const properties::FormatError& mistake) {
-    throw properties::FormatError(fmt::format("{}: {}", known_file_.string(), mistake.what()));
-  }
+  known_ = properties::parse_text_file(
+      known_file_, [&](std::string_view text) { return parse_known_failures(text, valid_ids_); });
 }
 
 bool JudgeOptions::is_reported(std::string_view id) const {

@@ -31,6 +31,15 @@ std::vector<Line> lines_of(std::string_view text);
 // Reads one byte past the limit at most, which `lines_of` then refuses.
 std::string read_text_file(const std::filesystem::path& path);
 
+// What `parse` makes of a file's text. A FormatError gains the file's name.
+auto parse_text_file(const std::filesystem::path& path, auto parse) {
+  try {
+    return parse(read_text_file(path));
+  } catch (const FormatError& mistake) {
+    throw FormatError(path.string() + ": " + mistake.what());
+  }
+}
+
 // A user's word, fit to stand in a message: quoted, escaped and short.
 std::string in_quotes(std::string_view word);
 

@@ -10,14 +10,6 @@
 namespace ae::conformance {
 namespace {
 
-std::vector<Case> cases_in(const std::filesystem::path& file) {
-  try {
-    return parse_cases(properties::read_text_file(file));
-  } catch (const properties::FormatError& mistake) {
-    throw properties::FormatError(fmt::format("{}: {}", file.string(), mistake.what()));
-  }
-}
-
 Report judge(std::uint16_t port, const TrialPlan& plan) {
   try {
     ServerUnderTest server{port, plan.patience};
@@ -65,7 +57,7 @@ ExitStatus run(int argc, char** argv) {
 
   options.prepare(own_cases);
   const bool replays = replay->count() > 0;
-  plan.cases = replays ? cases_in(own_cases) : built_in_cases();
+  plan.cases = replays ? properties::parse_text_file(own_cases, parse_cases) : built_in_cases();
   if (replays) plan.streams = 0;
   plan.seed = options.seed;
   plan.shard = options.shard;
