@@ -20,6 +20,11 @@ add_subdirectory(real_pollers)
 add_subdirectory(sim_poller ${ae_on_demand})
 add_subdirectory(c_api ${ae_on_demand})
 
+if(AE_BUILD_TESTS)
+  enable_testing()
+  include(cmake/testing.cmake)
+endif()
+
 if(AE_BUILD_TOOLS)
   find_package(absl REQUIRED)
   find_package(fmt REQUIRED)
@@ -33,9 +38,6 @@ if(AE_BUILD_TOOLS AND LINUX)
 endif()
 
 if(AE_BUILD_TESTS)
-  enable_testing()
-  include(cmake/testing.cmake)
-  add_subdirectory(properties/suite)
   add_subdirectory(tests)
 endif()
 

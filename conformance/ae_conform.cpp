@@ -8,10 +8,10 @@
 #include "conformance/assessment.hpp"
 #include "conformance/binary.hpp"
 #include "conformance/judge_options.hpp"
-#include "properties/probe.hpp"
-#include "properties/scenario_text.hpp"
-#include "properties/text_file.hpp"
-#include "properties/trace_text.hpp"
+#include "properties/scenario/scenario_text.hpp"
+#include "properties/scenario/text_file.hpp"
+#include "properties/scenario/trace_text.hpp"
+#include "properties/subjects/probe.hpp"
 
 namespace ae::conformance {
 namespace {

@@ -10,9 +10,9 @@
 #include <utility>
 
 #include "conformance/foreign_subject.hpp"
-#include "properties/probe.hpp"
-#include "properties/reference.hpp"
-#include "properties/scenario_text.hpp"
+#include "properties/scenario/scenario_text.hpp"
+#include "properties/subjects/probe.hpp"
+#include "properties/subjects/reference.hpp"
 
 namespace ae::conformance {
 namespace {

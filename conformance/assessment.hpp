@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "conformance/report.hpp"
-#include "properties/campaign.hpp"
+#include "properties/search/campaign.hpp"
 
 namespace ae::conformance {
 

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "conformance/unique_fd.hpp"
-#include "properties/probe.hpp"
+#include "properties/subjects/probe.hpp"
 
 namespace ae::conformance {
 namespace {

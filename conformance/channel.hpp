@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "properties/dialect.hpp"
-#include "properties/scenario.hpp"
-#include "properties/trace.hpp"
+#include "properties/scenario/scenario.hpp"
+#include "properties/scenario/trace.hpp"
+#include "properties/subjects/dialect.hpp"
 
 // What passes between ae-conform and its agent inside a subject.
 //

@@ -19,7 +19,7 @@
 
 #include "conformance/channel.hpp"
 #include "conformance/unique_fd.hpp"
-#include "properties/probe.hpp"
+#include "properties/subjects/probe.hpp"
 
 namespace ae::conformance {
 namespace {

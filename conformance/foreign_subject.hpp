@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "conformance/binary.hpp"
-#include "properties/subject.hpp"
+#include "properties/subjects/subject.hpp"
 
 namespace ae::conformance {
 

@@ -9,7 +9,7 @@
 #include <fstream>
 #include <limits>
 
-#include "properties/text_file.hpp"
+#include "properties/scenario/text_file.hpp"
 
 namespace ae::conformance {
 namespace {

@@ -11,7 +11,7 @@
 #include <pugixml.hpp>
 #include <sstream>
 
-#include "properties/text_file.hpp"
+#include "properties/scenario/text_file.hpp"
 
 namespace ae::conformance {
 namespace {

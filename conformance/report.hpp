@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "properties/clause.hpp"
+#include "properties/checker/clause.hpp"
 
 // The verdicts of a judge. ae-conform and resp-conform share them, and their exit statuses.
 namespace ae::conformance {

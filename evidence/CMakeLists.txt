@@ -6,7 +6,7 @@ target_include_directories(real_kernel PRIVATE ${PROJECT_SOURCE_DIR})
 set_target_properties(real_kernel PROPERTIES PREFIX "" AE_UNINSTRUMENTED ON
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-# The scripts link it with their own build of properties/reference.cpp.
+# The scripts link it with their own build of properties/subjects/reference.cpp.
 add_library(ae_trial STATIC trial.cpp)
 target_link_libraries(ae_trial PRIVATE ae_properties)
 

@@ -15,10 +15,10 @@
 #include <cstdlib>
 #include <string>
 
-#include "properties/campaign.hpp"
-#include "properties/probe.hpp"
-#include "properties/reference.hpp"
-#include "properties/scenario_text.hpp"
+#include "properties/scenario/scenario_text.hpp"
+#include "properties/search/campaign.hpp"
+#include "properties/subjects/probe.hpp"
+#include "properties/subjects/reference.hpp"
 
 namespace {
 

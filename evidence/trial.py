@@ -36,7 +36,7 @@ class Program:
         return folder / self.name
 
 
-SUITE = Program("trial", [ROOT / "properties/reference.cpp"],
+SUITE = Program("trial", [ROOT / "properties/subjects/reference.cpp"],
                 ["trial", "properties", "interpreter", "sim"], ["fmt", "absl_strings"])
 UNIT_TESTS = Program("unit_tests", [*sorted(ROOT.glob("tests/loop/*_test.cpp")),
                                     ROOT / "tests/kernel/pollers_test.cpp"],

@@ -11,7 +11,7 @@
 #include "conformance/resp/model.hpp"
 #include "fuzz/harness.hpp"
 #include "fuzz/requests.hpp"
-#include "properties/choices.hpp"
+#include "properties/search/choices.hpp"
 #include "resp/replay.hpp"
 #include "sim_poller/runner/simulation.hpp"
 

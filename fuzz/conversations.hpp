@@ -11,7 +11,7 @@
 #include "conformance/resp/replies.hpp"
 #include "fuzz/harness.hpp"
 #include "fuzz/requests.hpp"
-#include "properties/choices.hpp"
+#include "properties/search/choices.hpp"
 #include "resp/server.hpp"
 
 // What the two fuzzers of the server share. Their input is `seed|client|client...`: any text, which

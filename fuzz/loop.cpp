@@ -1,6 +1,6 @@
 // The input makes the generator's choices, and the checker judges the loop on that scenario.
 #include "fuzz/reference_loops.hpp"
-#include "properties/generator.hpp"
+#include "properties/search/generator.hpp"
 
 void ae::fuzz::test_one(std::string_view input) {
   using namespace properties;

@@ -35,7 +35,7 @@ planted_bug() {
       ;;
     scenario_reader)
       bug="a refusal quotes control characters unescaped"
-      file=properties/text_file.cpp
+      file=properties/scenario/text_file.cpp
       right='"{:?}{}"'
       wrong='"\"{}\"{}"'
       ;;

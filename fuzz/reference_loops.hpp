@@ -6,9 +6,9 @@
 
 #include "fuzz/harness.hpp"
 #include "properties/checker/checker.hpp"
-#include "properties/probe.hpp"
-#include "properties/reference.hpp"
-#include "properties/scenario_text.hpp"
+#include "properties/scenario/scenario_text.hpp"
+#include "properties/subjects/probe.hpp"
+#include "properties/subjects/reference.hpp"
 
 namespace ae::fuzz {
 

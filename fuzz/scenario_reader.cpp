@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "fuzz/reference_loops.hpp"
-#include "properties/text_file.hpp"
+#include "properties/scenario/text_file.hpp"
 
 namespace ae::fuzz {
 namespace {

@@ -15,8 +15,8 @@
 
 #include "conformance/agent/libc_calls.hpp"
 #include "conformance/channel.hpp"
-#include "properties/interpreter.hpp"
-#include "properties/sim_world.hpp"
+#include "properties/subjects/interpreter.hpp"
+#include "properties/subjects/sim_world.hpp"
 
 namespace ae::conformance {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "conformance/resp/recorded.hpp"
 #include "conformance/resp/streams.hpp"
-#include "properties/text_file.hpp"
+#include "properties/scenario/text_file.hpp"
 
 namespace ae::conformance {
 namespace {

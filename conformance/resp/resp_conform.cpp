@@ -5,7 +5,7 @@
 
 #include "conformance/judge_options.hpp"
 #include "conformance/resp/trial.hpp"
-#include "properties/text_file.hpp"
+#include "properties/scenario/text_file.hpp"
 
 namespace ae::conformance {
 namespace {

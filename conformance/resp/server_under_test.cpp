@@ -15,7 +15,7 @@
 #include "conformance/resp/clauses.hpp"
 #include "conformance/resp/replies.hpp"
 #include "conformance/resp/streams.hpp"
-#include "properties/text_file.hpp"
+#include "properties/scenario/text_file.hpp"
 
 namespace ae::conformance {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "properties/choices.hpp"
+#include "properties/search/choices.hpp"
 
 // Generated requests, as bytes for the wire.
 namespace ae::conformance {

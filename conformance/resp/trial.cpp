@@ -9,7 +9,7 @@
 #include "conformance/resp/clauses.hpp"
 #include "conformance/resp/comparison.hpp"
 #include "conformance/resp/fragments.hpp"
-#include "properties/text_file.hpp"
+#include "properties/scenario/text_file.hpp"
 
 namespace ae::conformance {
 namespace {

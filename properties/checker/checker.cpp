@@ -5,20 +5,20 @@
 #include <tuple>
 #include <variant>
 
-#include "properties/checker/calls.hpp"
-#include "properties/checker/clocks.hpp"
-#include "properties/checker/dispatch.hpp"
-#include "properties/checker/finalizers.hpp"
-#include "properties/checker/hooks.hpp"
-#include "properties/checker/iterations.hpp"
-#include "properties/checker/lifetime.hpp"
-#include "properties/checker/nesting.hpp"
-#include "properties/checker/pollers.hpp"
-#include "properties/checker/registration.hpp"
-#include "properties/checker/set_size.hpp"
-#include "properties/checker/timeouts.hpp"
-#include "properties/checker/timers.hpp"
-#include "properties/checker/waits.hpp"
+#include "properties/checker/clauses/calls.hpp"
+#include "properties/checker/clauses/clocks.hpp"
+#include "properties/checker/clauses/dispatch.hpp"
+#include "properties/checker/clauses/finalizers.hpp"
+#include "properties/checker/clauses/hooks.hpp"
+#include "properties/checker/clauses/iterations.hpp"
+#include "properties/checker/clauses/lifetime.hpp"
+#include "properties/checker/clauses/nesting.hpp"
+#include "properties/checker/clauses/pollers.hpp"
+#include "properties/checker/clauses/registration.hpp"
+#include "properties/checker/clauses/set_size.hpp"
+#include "properties/checker/clauses/timeouts.hpp"
+#include "properties/checker/clauses/timers.hpp"
+#include "properties/checker/clauses/waits.hpp"
 
 namespace ae::properties {
 namespace checker {

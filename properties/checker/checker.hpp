@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "properties/clause.hpp"
-#include "properties/dialect.hpp"
-#include "properties/trace.hpp"
+#include "properties/checker/clause.hpp"
+#include "properties/scenario/trace.hpp"
+#include "properties/subjects/dialect.hpp"
 
 // SPEC.md in executable form. It shares no code with the loop.
 namespace ae::properties {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "properties/checker/checker.hpp"
-#include "properties/clause.hpp"
-#include "properties/notation.hpp"
+#include "properties/checker/clause.hpp"
+#include "properties/scenario/notation.hpp"
 
 namespace ae::properties::checker {
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "properties/dialect.hpp"
-#include "properties/trace.hpp"
+#include "properties/scenario/trace.hpp"
+#include "properties/subjects/dialect.hpp"
 
 // What a trace has shown so far. The model follows the trace and judges nothing; the units judge
 // each event against the model as it stood just before.

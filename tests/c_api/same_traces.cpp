@@ -7,10 +7,10 @@
 #include <string>
 
 #include "conformance/assessment.hpp"
-#include "properties/generator.hpp"
-#include "properties/scenario_text.hpp"
-#include "properties/shrinker.hpp"
-#include "properties/trace_text.hpp"
+#include "properties/scenario/scenario_text.hpp"
+#include "properties/scenario/trace_text.hpp"
+#include "properties/search/generator.hpp"
+#include "properties/search/shrinker.hpp"
 
 namespace {
 

@@ -1,11 +1,11 @@
 // Prints generated scenarios and their traces, which must not depend on the compiler.
 #include <iostream>
 
-#include "properties/generator.hpp"
-#include "properties/probe.hpp"
-#include "properties/reference.hpp"
-#include "properties/scenario_text.hpp"
-#include "properties/trace_text.hpp"
+#include "properties/scenario/scenario_text.hpp"
+#include "properties/scenario/trace_text.hpp"
+#include "properties/search/generator.hpp"
+#include "properties/subjects/probe.hpp"
+#include "properties/subjects/reference.hpp"
 
 int main() {
   using namespace ae::properties;

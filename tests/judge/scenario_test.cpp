@@ -4,13 +4,13 @@
 #include <algorithm>
 #include <set>
 
-#include "properties/campaign.hpp"
-#include "properties/generator.hpp"
-#include "properties/probe.hpp"
-#include "properties/reference.hpp"
-#include "properties/scenario_text.hpp"
-#include "properties/shrinker.hpp"
-#include "properties/text_file.hpp"
+#include "properties/scenario/scenario_text.hpp"
+#include "properties/scenario/text_file.hpp"
+#include "properties/search/campaign.hpp"
+#include "properties/search/generator.hpp"
+#include "properties/search/shrinker.hpp"
+#include "properties/subjects/probe.hpp"
+#include "properties/subjects/reference.hpp"
 
 namespace ae::properties {
 namespace {

@@ -49,8 +49,9 @@ TEST(Layout, EachFolderIncludesOnlyThoseBeneathIt) {
       {"conformance", {"properties/", "sim_poller/", "resp/", "conformance/"}},
       // The checker shares nothing with the loop, and neither does what it includes.
       {"properties/checker",
-       {"properties/checker/", "properties/clause.hpp", "properties/dialect.hpp",
-        "properties/notation.hpp", "properties/trace.hpp", "properties/trace_text.hpp"}},
+       {"properties/checker/", "properties/subjects/dialect.hpp",
+        "properties/scenario/notation.hpp", "properties/scenario/trace.hpp",
+        "properties/scenario/trace_text.hpp"}},
   };
   for (const auto& [folder, prefixes] : allowed) {
     each_line(folder, [&](const std::string& file, const std::string& line) {

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "properties/scenario/scenario.hpp"
+#include "properties/scenario/trace.hpp"
+#include "properties/subjects/dialect.hpp"
+
+namespace ae::properties {
+
+// A loop under test, wherever it runs.
+class Subject {
+ public:
+  virtual ~Subject() = default;
+
+  // What is known of the dialect without running anything. `probe` finds the rest.
+  [[nodiscard]] virtual Dialect declared_dialect() const = 0;
+
+  // The trace is valid until the next run.
+  virtual Trace run(const Scenario& scenario, const Dialect& dialect) = 0;
+
+  // Discards whatever damage earlier scenarios have done to the subject's memory.
+  virtual void refresh() {}
+};
+
+}  // namespace ae::properties
