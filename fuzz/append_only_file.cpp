@@ -1,7 +1,7 @@
 // The input is tried twice: as an append-only file, which may be damaged in any way, and as a
 // client's requests, whose journal must load whole and wherever a crash might have cut it, and
 // must not load as something else once a byte of it is changed.
-#include "resp/append_only_file.hpp"
+#include "resp/server/append_only_file.hpp"
 
 #include <algorithm>
 #include <array>
@@ -12,7 +12,7 @@
 #include "fuzz/harness.hpp"
 #include "fuzz/requests.hpp"
 #include "properties/search/choices.hpp"
-#include "resp/replay.hpp"
+#include "resp/store/replay.hpp"
 #include "sim_poller/runner/simulation.hpp"
 
 namespace ae::fuzz {

@@ -12,7 +12,7 @@
 #include "fuzz/harness.hpp"
 #include "fuzz/requests.hpp"
 #include "properties/search/choices.hpp"
-#include "resp/server.hpp"
+#include "resp/server/server.hpp"
 
 // What the two fuzzers of the server share. Their input is `seed|client|client...`: any text, which
 // chooses the options and the faults, and then the bytes that each of up to four clients sends.

@@ -11,7 +11,7 @@ planted_bug() {
       ;;
     server_simulated)
       bug="a short write loses the rest of the replies"
-      file=resp/server.cpp
+      file=resp/server/server.cpp
       right='output.remove_prefix(*count);'
       wrong='output.remove_prefix(bytes.size());'
       ;;
@@ -23,7 +23,7 @@ planted_bug() {
       ;;
     append_only_file)
       bug="repairing a torn tail keeps half a transaction"
-      file=resp/replay.cpp
+      file=resp/store/replay.cpp
       right='if (!session_.transaction) whole_ ='
       wrong='whole_ ='
       ;;

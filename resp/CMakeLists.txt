@@ -4,16 +4,17 @@ add_library(ae::resp ALIAS ae_resp)
 target_link_libraries(ae_resp PUBLIC ae::loop)
 
 # From bytes to replies, and from a file's bytes to the store, with no I/O.
-add_library(ae_resp_commands STATIC commands.cpp connection.cpp connection_commands.cpp
-                                    data_commands.cpp database.cpp replay.cpp)
+add_library(ae_resp_commands STATIC store/commands.cpp store/connection.cpp
+            store/connection_commands.cpp store/data_commands.cpp store/database.cpp
+            store/replay.cpp)
 target_link_libraries(ae_resp_commands PUBLIC ae_resp
                       PRIVATE absl::btree absl::flat_hash_set fmt::fmt)
 
 # The server, in any ae::Environment.
-add_library(ae_resp_server STATIC append_only_file.cpp server.cpp)
+add_library(ae_resp_server STATIC server/append_only_file.cpp server/server.cpp)
 target_link_libraries(ae_resp_server PUBLIC ae_resp_commands PRIVATE fmt::fmt)
 
 find_package(CLI11 REQUIRED)
-add_executable(ae-server main.cpp)
+add_executable(ae-server server/main.cpp)
 target_link_libraries(ae-server PRIVATE ae_resp_server CLI11::CLI11 fmt::fmt)
 target_compile_definitions(ae-server PRIVATE AE_VERSION="${PROJECT_VERSION}")

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "conformance/resp/cases.hpp"
-#include "resp/connection.hpp"
+#include "resp/store/connection.hpp"
 
 namespace ae::conformance {
 

@@ -56,7 +56,7 @@ TEST(Layout, EachFolderIncludesOnlyThoseBeneathIt) {
   for (const auto& [folder, prefixes] : allowed) {
     each_line(folder, [&](const std::string& file, const std::string& line) {
       const std::string header = included(line, "\"\"");
-      if (file == "resp/main.cpp" && header.starts_with("real_pollers/")) return;
+      if (file == "resp/server/main.cpp" && header.starts_with("real_pollers/")) return;
       EXPECT_TRUE(header.empty() || starts_with_any(header, prefixes)) << file << ": " << line;
     });
   }

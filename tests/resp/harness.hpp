@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "conformance/resp/streams.hpp"
-#include "resp/connection.hpp"
-#include "resp/replay.hpp"
+#include "resp/store/connection.hpp"
+#include "resp/store/replay.hpp"
 
 namespace ae::resp {
 

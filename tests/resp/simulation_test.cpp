@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "conformance/resp/replies.hpp"
-#include "resp/server.hpp"
+#include "resp/server/server.hpp"
 #include "sim_poller/runner/explore.hpp"
 #include "tests/resp/peer.hpp"
 #include "tests/support/programs.hpp"

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "resp/commands.hpp"
+#include "resp/store/commands.hpp"
 
 // What the files that implement commands have in common.
 namespace ae::resp {

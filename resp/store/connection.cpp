@@ -1,4 +1,4 @@
-#include "resp/connection.hpp"
+#include "resp/store/connection.hpp"
 
 #include <new>
 

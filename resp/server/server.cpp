@@ -1,4 +1,4 @@
-#include "resp/server.hpp"
+#include "resp/server/server.hpp"
 
 #include <fmt/core.h>
 

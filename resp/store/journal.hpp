@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "resp/buffer.hpp"
-#include "resp/database.hpp"
-#include "resp/request_queue.hpp"
+#include "resp/store/database.hpp"
+#include "resp/store/request_queue.hpp"
 #include "resp/words.hpp"
 
 namespace ae::resp {

@@ -5,11 +5,11 @@
 #include <memory>
 #include <string_view>
 
-#include "resp/commands.hpp"
 #include "resp/output.hpp"
-#include "resp/request_queue.hpp"
 #include "resp/request_reader.hpp"
-#include "resp/store.hpp"
+#include "resp/store/commands.hpp"
+#include "resp/store/request_queue.hpp"
+#include "resp/store/store.hpp"
 
 namespace ae::resp {
 

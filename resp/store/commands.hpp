@@ -7,8 +7,8 @@
 #include <string>
 
 #include "resp/reply_writer.hpp"
-#include "resp/request_queue.hpp"
-#include "resp/store.hpp"
+#include "resp/store/request_queue.hpp"
+#include "resp/store/store.hpp"
 
 // The commands, with no I/O: requests in, replies out.
 namespace ae::resp {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "resp/command_table.hpp"
+#include "resp/store/command_table.hpp"
 
 namespace ae::resp {
 namespace {

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "ae/environment.hpp"
-#include "resp/append_only_file.hpp"
-#include "resp/connection.hpp"
-#include "resp/store.hpp"
+#include "resp/server/append_only_file.hpp"
+#include "resp/store/connection.hpp"
+#include "resp/store/store.hpp"
 
 namespace ae::resp {
 

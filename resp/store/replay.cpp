@@ -1,4 +1,4 @@
-#include "resp/replay.hpp"
+#include "resp/store/replay.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "resp/append_only_file.hpp"
+#include "resp/server/append_only_file.hpp"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "resp/replay.hpp"
+#include "resp/store/replay.hpp"
 
 namespace ae::resp {
 namespace {

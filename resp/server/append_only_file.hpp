@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "ae/environment.hpp"
-#include "resp/store.hpp"
+#include "resp/store/store.hpp"
 
 namespace ae::resp {
 

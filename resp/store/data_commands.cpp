@@ -4,7 +4,7 @@
 #include <chrono>
 #include <limits>
 
-#include "resp/command_table.hpp"
+#include "resp/store/command_table.hpp"
 
 namespace ae::resp {
 namespace {

@@ -1,4 +1,4 @@
-#include "resp/database.hpp"
+#include "resp/store/database.hpp"
 
 #include <absl/container/btree_set.h>
 #include <absl/container/flat_hash_set.h>

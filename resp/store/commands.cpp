@@ -1,5 +1,5 @@
 // From a request to its command: lookup, the checks before it runs, and transactions.
-#include "resp/commands.hpp"
+#include "resp/store/commands.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 #include <new>
 #include <stdexcept>
 
-#include "resp/command_table.hpp"
+#include "resp/store/command_table.hpp"
 
 namespace ae::resp {
 namespace {

@@ -15,7 +15,7 @@
 
 #include "real_pollers/descriptor_limit.hpp"
 #include "real_pollers/real_environment.hpp"
-#include "resp/server.hpp"
+#include "resp/server/server.hpp"
 
 namespace ae::resp {
 namespace {

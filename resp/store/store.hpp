@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
-#include "resp/database.hpp"
-#include "resp/journal.hpp"
 #include "resp/request_reader.hpp"
+#include "resp/store/database.hpp"
+#include "resp/store/journal.hpp"
 
 namespace ae::resp {
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "resp/commands.hpp"
 #include "resp/request_reader.hpp"
-#include "resp/store.hpp"
+#include "resp/store/commands.hpp"
+#include "resp/store/store.hpp"
 
 namespace ae::resp {
 
