@@ -88,7 +88,7 @@ struct AgentWorld final : properties::SimWorld {
 
   properties::DescriptorsSeen count_descriptors() override {
     properties::DescriptorsSeen seen = SimWorld::count_descriptors();
-    seen.lost += count_stray_closes();
+    seen.lost += sim::count_stray_closes();
     return seen;
   }
 };
@@ -105,7 +105,7 @@ void* map_memory(int flags) {
 void isolate_forked_child() {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   map_memory(MAP_PRIVATE | MAP_FIXED);
-  divert_libc_calls_to(nullptr);
+  sim::divert_libc_calls_to(nullptr);
   close(channel::socket_fd);
 }
 
@@ -117,9 +117,9 @@ void isolate_forked_child() {
   while (read(channel::socket_fd, &command, 1) == 1 && command == channel::Command::run) {
     const std::span steps = std::span{memory.steps}.first(memory.step_count);
     AgentWorld world{memory.seed, steps};
-    divert_libc_calls_to(&world.kernel());
+    sim::divert_libc_calls_to(&world.kernel());
     interpret(steps, api, memory.dialect, world, memory.trace);
-    divert_libc_calls_to(nullptr);
+    sim::divert_libc_calls_to(nullptr);
     send({has_forked ? Reply::Kind::scenario_forked : Reply::Kind::scenario_done});
   }
   _exit(EXIT_SUCCESS);
@@ -135,6 +135,7 @@ int serve(int /*argc*/, char** /*argv*/, char** /*environment*/) {
   void* shared = map_memory(MAP_SHARED);
   if (shared == MAP_FAILED) give_up("the agent was started without ae-conform");
   shared_memory = static_cast<channel::Memory*>(shared);
+  sim::reserve_descriptors_up_to(channel::agent_fd);
   const Api api = load_subject();
   shared_memory->dialect = dialect_of(api);
   dup2(STDOUT_FILENO, STDERR_FILENO);  // which is /dev/null: only start-up errors are of interest

@@ -19,14 +19,13 @@
 #include <ctime>
 #include <vector>
 
-#include "conformance/channel.hpp"
-
 namespace {
 
 using namespace ae;
 using std::chrono::seconds;
 
 sim::Kernel* kernel = nullptr;
+int highest_reserved = -1;
 int stray_closes = 0;
 
 int fail(std::errc cause) {
@@ -121,12 +120,14 @@ int control(int fd, int command, std::va_list arguments) {
 
 }  // namespace
 
-void ae::conformance::divert_libc_calls_to(sim::Kernel* simulated) {
+void ae::sim::divert_libc_calls_to(sim::Kernel* simulated) {
   kernel = simulated;
   stray_closes = 0;
 }
 
-int ae::conformance::count_stray_closes() { return stray_closes; }
+void ae::sim::reserve_descriptors_up_to(int highest) { highest_reserved = highest; }
+
+int ae::sim::count_stray_closes() { return stray_closes; }
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -206,7 +207,7 @@ int close(int fd) {
   if (kernel == nullptr || fd < 0) return static_cast<int>(syscall(SYS_close, fd));
   if (kernel->is_open(fd)) return outcome(kernel->close(fd));
   // The subject may have opened a real file, but the lowest numbers are the agent's.
-  if (fd > conformance::channel::agent_fd && syscall(SYS_close, fd) == 0) return 0;
+  if (fd > highest_reserved && syscall(SYS_close, fd) == 0) return 0;
   ++stray_closes;
   return fail(std::errc::bad_file_descriptor);
 }
