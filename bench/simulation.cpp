@@ -10,7 +10,7 @@
 #include "ae/wait.hpp"
 #include "bench/harness.hpp"
 #include "bench/stopwatch.hpp"
-#include "conformance/assessment.hpp"
+#include "conformance/ae/assessment.hpp"
 #include "real_pollers/default_loop.hpp"
 #include "sim_poller/kernel.hpp"
 #include "tests/support/programs.hpp"

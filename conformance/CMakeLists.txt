@@ -2,45 +2,6 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 
-add_library(ae_reports STATIC judge_options.cpp report.cpp)
-target_link_libraries(ae_reports PUBLIC ae_properties CLI11::CLI11
-                                 PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml)
-target_compile_definitions(ae_reports PUBLIC AE_VERSION="${PROJECT_VERSION}")
-
+add_subdirectory(report)
+add_subdirectory(ae)
 add_subdirectory(resp)
-
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-find_library(AE_ELF_LIBRARY elf REQUIRED)
-set(agent_folder libexec/ae-conform)
-
-add_library(ae_agent MODULE agent/agent.cpp agent/libc_calls.cpp)
-if(AE_INSTRUMENT)
-  # The agent cannot be instrumented, so it gets plain copies of what it needs.
-  foreach(library ae_interpreter ae_sim)
-    get_target_property(folder ${library} SOURCE_DIR)
-    get_target_property(sources ${library} SOURCES)
-    list(TRANSFORM sources PREPEND ${folder}/ REGEX "^[^/]")
-    target_sources(ae_agent PRIVATE ${sources})
-  endforeach()
-  target_link_libraries(ae_agent PRIVATE ae::loop)
-else()
-  target_link_libraries(ae_agent PRIVATE ae_interpreter)
-endif()
-# It exports the C library's calls and nothing else, whatever C++ library the subject has.
-target_link_options(ae_agent PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
-target_link_libraries(ae_agent PRIVATE ${CMAKE_DL_LIBS})
-set_target_properties(ae_agent PROPERTIES PREFIX "" OUTPUT_NAME agent AE_UNINSTRUMENTED ON
-                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${agent_folder})
-
-add_executable(ae_host agent/host.cpp)
-set_target_properties(ae_host PROPERTIES OUTPUT_NAME host AE_UNINSTRUMENTED ON
-                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${agent_folder})
-
-add_library(ae_conformance STATIC assessment.cpp binary.cpp foreign_subject.cpp)
-target_link_libraries(ae_conformance PUBLIC ae_reports PRIVATE ${AE_ELF_LIBRARY} OpenSSL::Crypto)
-target_compile_definitions(ae_conformance PRIVATE AE_AGENT_FOLDER="../${agent_folder}")
-add_dependencies(ae_conformance ae_agent ae_host)
-
-add_executable(ae-conform ae_conform.cpp)
-add_executable(ae::ae-conform ALIAS ae-conform)
-target_link_libraries(ae-conform PRIVATE ae_conformance)

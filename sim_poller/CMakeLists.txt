@@ -1,4 +1,4 @@
-file(GLOB kernel_sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB kernel_sources CONFIGURE_DEPENDS kernel/*.cpp)
 file(GLOB runner_sources CONFIGURE_DEPENDS runner/*.cpp)
 add_library(ae_sim STATIC ${kernel_sources} ${runner_sources})
 add_library(ae::sim ALIAS ae_sim)

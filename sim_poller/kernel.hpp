@@ -13,7 +13,7 @@
 #include "ae/result.hpp"
 #include "ae/system.hpp"
 #include "ae/time.hpp"
-#include "sim_poller/files.hpp"
+#include "sim_poller/kernel/files.hpp"
 #include "sim_poller/random.hpp"
 
 namespace ae::sim {

@@ -1,7 +1,7 @@
 add_library(ae_resp_streams STATIC replies.cpp streams.cpp)
 target_link_libraries(ae_resp_streams PUBLIC ae::loop fmt::fmt)
 
-set(recorded_file ${PROJECT_SOURCE_DIR}/tests/resp/cases/cases.jsonl)
+set(recorded_file ${PROJECT_SOURCE_DIR}/conformance/resp/cases.jsonl)
 file(READ ${recorded_file} recorded_text)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${recorded_file})
 configure_file(recorded.hpp.in ${PROJECT_BINARY_DIR}/generated/conformance/resp/recorded.hpp @ONLY)

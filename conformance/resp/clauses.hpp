@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "conformance/report.hpp"
+#include "conformance/report/report.hpp"
 #include "conformance/resp/cases.hpp"
 #include "resp/request_reader.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "conformance/judge_options.hpp"
+#include "conformance/report/judge_options.hpp"
 #include "conformance/resp/trial.hpp"
 #include "properties/scenario/text_file.hpp"
 

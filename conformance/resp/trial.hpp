@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "conformance/report.hpp"
+#include "conformance/report/report.hpp"
 #include "conformance/resp/cases.hpp"
 #include "conformance/resp/server_under_test.hpp"
 

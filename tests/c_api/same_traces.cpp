@@ -6,7 +6,7 @@
 
 #include <string>
 
-#include "conformance/assessment.hpp"
+#include "conformance/ae/assessment.hpp"
 #include "properties/scenario/scenario_text.hpp"
 #include "properties/scenario/trace_text.hpp"
 #include "properties/search/generator.hpp"

@@ -65,6 +65,7 @@ TEST(Layout, EachFolderIncludesOnlyThoseBeneathIt) {
 TEST(Layout, TheLoopAndTheSimulatorNeedOnlyTheStandardLibrary) {
   for (const char* folder : {"ae", "sim_poller"}) {
     each_line(folder, [](const std::string& file, const std::string& line) {
+      if (file.starts_with("sim_poller/libc/")) return;
       EXPECT_EQ(included(line, "<>").find_first_of("./"), std::string::npos)
           << file << ": " << line;
     });
@@ -73,6 +74,7 @@ TEST(Layout, TheLoopAndTheSimulatorNeedOnlyTheStandardLibrary) {
 
 TEST(Layout, TheSimulatorHasNoSourceOfVariation) {
   each_line("sim_poller", [](const std::string& file, const std::string& line) {
+    if (file.starts_with("sim_poller/libc/")) return;  // it defines the real clocks' functions
     for (const char* banned :
          {"_clock::now", "<ctime>", "<random>", "_distribution", "std::shuffle", "rand(",
           "unordered_", "thread_local", "<thread>", "static inline"}) {

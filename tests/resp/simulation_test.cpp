@@ -53,7 +53,7 @@ std::string bytes_of(const nlohmann::json& text) {
 
 std::vector<nlohmann::json> cases_in(const char* name) {
   std::vector<nlohmann::json> cases;
-  std::ifstream file{test::source_folder / "tests/resp/cases" / name};
+  std::ifstream file{test::source_folder / name};
   for (std::string line; std::getline(file, line);) cases.push_back(nlohmann::json::parse(line));
   return cases;
 }
@@ -82,13 +82,13 @@ void expect_answer(const nlohmann::json& recorded, const nlohmann::json& answer)
 }
 
 TEST(Recorded, AnswersAsEveryServerDoes) {
-  const auto cases = cases_in("cases.jsonl");
+  const auto cases = cases_in("conformance/resp/cases.jsonl");
   EXPECT_EQ(cases.size(), 146);
   for (const auto& recorded : cases) expect_answer(recorded, recorded);
 }
 
 TEST(Recorded, AnswersAsRedis7DoesUnlessThatIsUnsafe) {
-  const auto cases = cases_in("disagree.jsonl");
+  const auto cases = cases_in("tests/resp/cases/disagree.jsonl");
   EXPECT_EQ(cases.size(), 21);
   for (const auto& recorded : cases) {
     const std::string name = recorded["name"];

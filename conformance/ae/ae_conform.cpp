@@ -5,9 +5,9 @@
 
 #include <CLI/CLI.hpp>
 
-#include "conformance/assessment.hpp"
-#include "conformance/binary.hpp"
-#include "conformance/judge_options.hpp"
+#include "conformance/ae/assessment.hpp"
+#include "conformance/ae/binary.hpp"
+#include "conformance/report/judge_options.hpp"
 #include "properties/scenario/scenario_text.hpp"
 #include "properties/scenario/text_file.hpp"
 #include "properties/scenario/trace_text.hpp"

@@ -1,4 +1,4 @@
-#include "conformance/binary.hpp"
+#include "conformance/ae/binary.hpp"
 
 #include <absl/strings/str_split.h>
 #include <fcntl.h>

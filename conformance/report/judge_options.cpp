@@ -1,4 +1,4 @@
-#include "conformance/judge_options.hpp"
+#include "conformance/report/judge_options.hpp"
 
 #include <absl/strings/numbers.h>
 #include <fmt/format.h>

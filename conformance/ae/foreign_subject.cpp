@@ -1,4 +1,4 @@
-#include "conformance/foreign_subject.hpp"
+#include "conformance/ae/foreign_subject.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -17,7 +17,7 @@
 #include <optional>
 #include <utility>
 
-#include "conformance/channel.hpp"
+#include "conformance/ae/channel.hpp"
 #include "conformance/unique_fd.hpp"
 #include "properties/subjects/probe.hpp"
 

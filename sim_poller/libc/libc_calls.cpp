@@ -1,7 +1,7 @@
 // Preloaded definitions of the C library's calls, in all their usual spellings.
 #undef _FORTIFY_SOURCE  // which would define some of them inline
 
-#include "conformance/agent/libc_calls.hpp"
+#include "sim_poller/libc/libc_calls.hpp"
 
 #include <dlfcn.h>
 #include <fcntl.h>

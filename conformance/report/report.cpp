@@ -1,4 +1,4 @@
-#include "conformance/report.hpp"
+#include "conformance/report/report.hpp"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "conformance/report.hpp"
+#include "conformance/report/report.hpp"
 
 namespace CLI {
 class App;

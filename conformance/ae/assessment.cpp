@@ -1,4 +1,4 @@
-#include "conformance/assessment.hpp"
+#include "conformance/ae/assessment.hpp"
 
 #include <fmt/format.h>
 #include <openssl/sha.h>
@@ -9,7 +9,7 @@
 #include <sstream>
 #include <utility>
 
-#include "conformance/foreign_subject.hpp"
+#include "conformance/ae/foreign_subject.hpp"
 #include "properties/scenario/scenario_text.hpp"
 #include "properties/subjects/probe.hpp"
 #include "properties/subjects/reference.hpp"

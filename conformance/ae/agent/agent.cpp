@@ -1,4 +1,5 @@
-// Preloaded into a subject, whose own `main` then never runs. conformance/channel.hpp has the plan.
+// Preloaded into a subject, whose own `main` then never runs. conformance/ae/channel.hpp has the
+// plan.
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
@@ -13,10 +14,10 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "conformance/agent/libc_calls.hpp"
-#include "conformance/channel.hpp"
+#include "conformance/ae/channel.hpp"
 #include "properties/subjects/interpreter.hpp"
 #include "properties/subjects/sim_world.hpp"
+#include "sim_poller/libc/libc_calls.hpp"
 
 namespace ae::conformance {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "conformance/binary.hpp"
+#include "conformance/ae/binary.hpp"
 #include "properties/subjects/subject.hpp"
 
 namespace ae::conformance {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "conformance/report.hpp"
+#include "conformance/report/report.hpp"
 #include "properties/search/campaign.hpp"
 
 namespace ae::conformance {
