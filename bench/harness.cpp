@@ -1,6 +1,7 @@
 #include "bench/harness.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstdlib>
 #include <limits>

@@ -1,6 +1,6 @@
 #include "bench/server/subject.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <array>

@@ -1,6 +1,7 @@
 #include "conformance/ae/assessment.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <openssl/sha.h>
 
 #include <algorithm>

@@ -3,6 +3,7 @@
 #include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gelf.h>
 #include <sys/xattr.h>
 #include <unistd.h>

@@ -1,6 +1,7 @@
 #include "conformance/resp/trial.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -10,9 +10,9 @@ void Judge::situation(Clause clause) {
   if (situations_.empty() || situations_.back() != clause) situations_.push_back(clause);
 }
 
-void Judge::broken(Clause symptom, fmt::string_view complaint, fmt::format_args arguments) {
+void Judge::broken(Clause symptom, const std::string& complaint) {
   if (is_done() || is_known_broken(symptom)) return;
-  verdict_.violation = {symptom, to_blame_for(symptom), fmt::vformat(complaint, arguments)};
+  verdict_.violation = {symptom, to_blame_for(symptom), complaint};
 }
 
 // When in doubt the charge is the lighter one: a loop does not fail a MUST because of what followed

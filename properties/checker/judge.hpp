@@ -26,7 +26,7 @@ class Judge {
   bool expect(Clause clause, bool holds, fmt::format_string<const Arguments&...> complaint,
               const Arguments&... arguments) {
     reached(clause);
-    if (!holds) broken(clause, complaint, fmt::make_format_args(arguments...));
+    if (!holds) broken(clause, fmt::format(complaint, arguments...));
     return holds;
   }
 
@@ -42,7 +42,7 @@ class Judge {
   Verdict take_verdict() { return std::move(verdict_); }
 
  private:
-  void broken(Clause symptom, fmt::string_view complaint, fmt::format_args arguments);
+  void broken(Clause symptom, const std::string& complaint);
   [[nodiscard]] Clause to_blame_for(Clause symptom) const;
 
   const ClauseSet& known_broken_;

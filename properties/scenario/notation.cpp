@@ -1,5 +1,7 @@
 #include "properties/scenario/notation.hpp"
 
+#include <fmt/ranges.h>
+
 #include <span>
 #include <vector>
 

@@ -369,17 +369,18 @@ class Generator {
 
   std::int64_t some_delay() {
     if (dares("TIME-13")) {
-      return choose_.among({Limits::max(), Limits::max() / 1000, Limits::min(),
-                            Limits::min() / 1000 - 1, -24h / 1ms});
+      return choose_.among<std::int64_t>({Limits::max(), Limits::max() / 1000, Limits::min(),
+                                          Limits::min() / 1000 - 1, -24h / 1ms});
     }
     if (dares("SLEEP-8", 2) || dares("TIME-3", 6)) {
-      return choose_.among({int_max + 1, 30 * 24h / 1ms, 2 * int_max + 9});
+      return choose_.among<std::int64_t>({int_max + 1, 30 * 24h / 1ms, 2 * int_max + 9});
     }
     return choose_.among({0, 0, 1, 1, 2, 3, 5, 5, 10, 100, 999, 1000, 60'000, -1, -5});
   }
 
   std::int64_t some_period() {
-    if (dares("TIME-9", 2)) return choose_.among({int_max / 1000 + 1, 1h / 1ms, 2h / 1ms, int_max});
+    if (dares("TIME-9", 2))
+      return choose_.among<std::int64_t>({int_max / 1000 + 1, 1h / 1ms, 2h / 1ms, int_max});
     if (dares("TIME-13", 6)) return -int_max - 1;
     return choose_.among({0, 0, 1, 2, 3, 5, 10, 100, 1000, -2});
   }

@@ -1,6 +1,7 @@
 #include "properties/subjects/probe.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "resp/server/append_only_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

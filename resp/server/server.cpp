@@ -1,6 +1,6 @@
 #include "resp/server/server.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <new>
 #include <stdexcept>

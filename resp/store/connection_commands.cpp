@@ -1,5 +1,5 @@
 // The commands about the connection and the server: what clients send before their real work.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <algorithm>

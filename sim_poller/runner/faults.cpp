@@ -51,7 +51,8 @@ void Injector::choose_rates(Fault allowed) {
     if (choice < rates || !has(allowed, kind.fault)) continue;
     enabled_ |= kind.fault;
     // Buffers are sized once in a run, so a low rate would mean never.
-    one_in_[index_of(kind.fault)] = kind.fault == Fault::small_buffers ? 2 : 2U << (choice - rates);
+    one_in_.at(index_of(kind.fault)) =
+        kind.fault == Fault::small_buffers ? 2 : 2U << (choice - rates);
   }
 }
 
@@ -67,7 +68,7 @@ std::uint64_t Injector::draw_below(std::uint64_t bound) {
 }
 
 std::optional<std::uint64_t> Injector::drawn_amount(Fault fault, std::uint64_t most) {
-  if (draw_below(one_in_[index_of(fault)]) != 1) return std::nullopt;
+  if (draw_below(one_in_.at(index_of(fault))) != 1) return std::nullopt;
   // Every order of magnitude is as likely as any other.
   const std::uint64_t least = kind_of(fault).least;
   const std::uint64_t width = draw_below(static_cast<unsigned>(std::bit_width(most - least)) + 1U);
@@ -75,7 +76,7 @@ std::optional<std::uint64_t> Injector::drawn_amount(Fault fault, std::uint64_t m
 }
 
 std::optional<std::uint64_t> Injector::planned_amount(Fault fault, const Actor& actor) const {
-  const Place here{fault, actor.chances[index_of(fault)], actor.name};
+  const Place here{fault, actor.chances.at(index_of(fault)), actor.name};
   const auto found = std::ranges::lower_bound(planned_, here, {}, place_of);
   if (found == planned_.end() || place_of(*found) != here) return std::nullopt;
   return found->amount;
@@ -83,7 +84,7 @@ std::optional<std::uint64_t> Injector::planned_amount(Fault fault, const Actor& 
 
 const Injection* Injector::decide(Fault fault, Actor& actor, std::uint64_t most) {
   const FaultKind& kind = kind_of(fault);
-  const std::uint64_t chance = ++actor.chances[index_of(fault)];
+  const std::uint64_t chance = ++actor.chances.at(index_of(fault));
   most = std::clamp(most, kind.least, kind.most);
   const auto amount = planned_.empty() ? drawn_amount(fault, most) : planned_amount(fault, actor);
   if (!amount) return nullptr;

@@ -8,6 +8,7 @@
 // emptied whole, and of those two only "some bytes" or "none" is compared.
 #include <absl/strings/numbers.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <csignal>
