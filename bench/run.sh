@@ -39,7 +39,6 @@ while (($#)); do
   shift
 done
 
-[[ $(uname) == Linux ]] || give_up "the benchmarks need Linux"
 configure release
 cmake "$root/build/release" >/dev/null
 mapfile -t known <"$folder/groups"

@@ -2,9 +2,10 @@
 # All that it prints goes to stderr, and it fails with status 2, so neither passes for a verdict.
 
 jobs=$(getconf _NPROCESSORS_ONLN)
-build_packages=(g++ cmake ninja-build pkg-config libabsl-dev libcli11-dev libelf-dev libfmt-dev
-  libgmock-dev libgtest-dev libhiredis-dev libpugixml-dev librapidcheck-dev libssl-dev
-  libxxhash-dev nlohmann-json3-dev)
+# What the judges and the server are built from, and what it takes to build the tests as well.
+tool_packages=(g++ cmake ninja-build pkg-config libabsl-dev libcli11-dev libelf-dev libfmt-dev
+  libpugixml-dev libssl-dev libxxhash-dev nlohmann-json3-dev)
+build_packages=("${tool_packages[@]}" libgmock-dev libgtest-dev libhiredis-dev librapidcheck-dev)
 test_packages=(git python3 python3-redis redis-tools wrk)
 test_conda_packages=(redis-server=7.4.7 redis-server=8.8.0 zig=0.15.2)
 clang_packages=(clang-19 libclang-rt-19-dev llvm-19)
@@ -14,12 +15,45 @@ give_up() {
   exit 2
 }
 
-# need PACKAGE...: installs those of the Debian packages that are missing.
+# need_linux WHAT
+need_linux() {
+  [[ $(uname) == Linux ]] ||
+    give_up "$1 needs Linux. On $(uname), \`./run build\` builds the loop, libae and the simulator," \
+      "and \`./run test release\` runs the property suite and the tests of the loop and its pollers"
+}
+
+# need PACKAGE...: takes Debian's names. It installs what is missing there, and names it elsewhere.
 need() {
-  if ! command -v apt-get >/dev/null; then
+  if command -v apt-get >/dev/null; then
+    install_missing "$@"
+  elif command -v dnf >/dev/null; then
+    name_missing 2 "rpm -q --whatprovides" "sudo dnf install" "$@"
+  elif command -v pacman >/dev/null; then
+    name_missing 3 "pacman -Q" "sudo pacman -S" "$@"
+  elif command -v brew >/dev/null; then
+    name_missing 4 "brew list --versions" "brew install" "$@"
+  else
     echo "run: this needs what Debian calls: $*" >&2
-    return
   fi
+}
+
+# name_missing COLUMN QUERY INSTALL PACKAGE...: COLUMN is the system's in packages.txt.
+name_missing() {
+  local column=$1 query=$2 install=$3 package name missing="" unknown=""
+  for package in "${@:4}"; do
+    name=$(awk -v package="$package" -v column="$column" '$1 == package { print $column }' \
+      "$root/cmake/packages.txt")
+    case $name in
+      +) ;;
+      - | "") unknown+=" $package" ;;
+      *) [[ "$missing " == *" $name "* ]] || $query "$name" &>/dev/null || missing+=" $name" ;;
+    esac
+  done
+  [[ -z $missing ]] || echo "run: some packages are missing. To get them: $install$missing" >&2
+  [[ -z $unknown ]] || echo "run: this also needs what Debian calls:$unknown" >&2
+}
+
+install_missing() {
   local package missing=() as_root=()
   for package; do
     [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
@@ -61,15 +95,43 @@ need_node_clients() {
   ln -sf "../${node/=/-}/bin/node" "$folder/node"
 }
 
-# configure PRESET
+# Warnings are errors in the presets, and here only if AE_WARNINGS_AS_ERRORS is ON, as it is in CI.
+# A compiler newer than ours may warn of something new, and that must not stop a user.
+warnings_option=-DCMAKE_COMPILE_WARNING_AS_ERROR=${AE_WARNINGS_AS_ERRORS:-OFF}
+
+# run_cmake ARGUMENT...
+run_cmake() {
+  cmake -S "$root" --log-level=WARNING "$@" >/dev/null ||
+    give_up "CMake could not configure the build; its message is above"
+}
+
+# configure PRESET: for everything. A folder that is configured already keeps its other settings.
 configure() {
   need "${build_packages[@]}"
-  [[ -f $root/build/$1/build.ninja ]] || cmake -S "$root" --preset "$1" --log-level=WARNING >/dev/null ||
-    give_up "CMake could not configure the build; its message is above"
+  local folder=$root/build/$1
+  if [[ ! -f $folder/build.ninja || -n ${AE_WARNINGS_AS_ERRORS-} ]]; then
+    run_cmake --preset "$1" "$warnings_option"
+  elif grep -q '^AE_BUILD_TESTS:.*=OFF' "$folder/CMakeCache.txt"; then
+    run_cmake -B "$folder" -DAE_BUILD_TESTS=ON
+  fi
+}
+
+# compile FOLDER TARGET...
+compile() {
+  cmake --build "$1" -j "$jobs" --target "${@:2}" >&2 || give_up "the build failed"
 }
 
 # build PRESET [TARGET...]
 build() {
   configure "$1"
-  cmake --build "$root/build/$1" -j "$jobs" --target "${2-all}" "${@:3}" >&2 || give_up "the build failed"
+  compile "$root/build/$1" "${2-all}" "${@:3}"
+}
+
+# build_tool TARGET: builds a judge or the server into build/release, with no library of the tests.
+build_tool() {
+  need_linux "$1"
+  need "${tool_packages[@]}"
+  [[ -f $root/build/release/build.ninja ]] ||
+    run_cmake --preset release "$warnings_option" -DAE_BUILD_TESTS=OFF
+  compile "$root/build/release" "$1"
 }

@@ -25,8 +25,8 @@ END
 build_with() {
   need "${build_packages[@]}" "${clang_packages[@]}"
   [[ -f $1/build.ninja ]] ||
-    cmake -S "$root" --preset sanitize -B "$1" --log-level=WARNING -DAE_INSTRUMENT="$2" \
-      -DAE_FUZZ_ENGINE="$3" >/dev/null || give_up "CMake could not configure the build"
+    run_cmake --preset sanitize -B "$1" "$warnings_option" -DAE_INSTRUMENT="$2" \
+      -DAE_FUZZ_ENGINE="$3"
   cmake --build "$1" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$jobs}" --target "${@:4}" >&2 ||
     give_up "the build failed"
 }
