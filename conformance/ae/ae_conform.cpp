@@ -12,6 +12,7 @@
 #include "properties/scenario/text_file.hpp"
 #include "properties/scenario/trace_text.hpp"
 #include "properties/subjects/probe.hpp"
+#include "resp/server/decimal_option.hpp"
 
 namespace ae::conformance {
 namespace {

@@ -1,6 +1,5 @@
 #include "conformance/report/judge_options.hpp"
 
-#include <absl/strings/numbers.h>
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
@@ -10,6 +9,7 @@
 #include <limits>
 
 #include "properties/scenario/text_file.hpp"
+#include "resp/server/decimal_option.hpp"
 
 namespace ae::conformance {
 namespace {
@@ -110,19 +110,6 @@ ExitStatus JudgeOptions::deliver(Report report) const {
   if (!json_file_.empty()) write_file(json_file_, as_json(report));
   if (!junit_file_.empty()) write_file(junit_file_, as_junit(report));
   return exit_status(report);
-}
-
-CLI::Validator decimal(std::uint64_t least, std::uint64_t most) {
-  const auto rewrite = [=](std::string& given) -> std::string {
-    std::uint64_t value = 0;
-    if (!absl::SimpleAtoi(given, &value) || value < least || value > most) {
-      return fmt::format("expected a whole number from {} to {}, not {}", least, most,
-                         properties::in_quotes(given));
-    }
-    given = std::to_string(value);
-    return {};
-  };
-  return {rewrite, ""};
 }
 
 void write_file(const std::filesystem::path& path, std::string_view contents) {

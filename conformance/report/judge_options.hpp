@@ -9,7 +9,6 @@
 
 namespace CLI {
 class App;
-class Validator;
 }  // namespace CLI
 
 namespace ae::conformance {
@@ -48,9 +47,6 @@ class JudgeOptions {
   std::filesystem::path json_file_;
   std::filesystem::path junit_file_;
 };
-
-// For `transform`. Left to itself, CLI11 takes "010" as 8, and an empty value as 0.
-CLI::Validator decimal(std::uint64_t least, std::uint64_t most);
 
 void write_file(const std::filesystem::path& path, std::string_view contents);
 

@@ -6,6 +6,7 @@
 #include "conformance/report/judge_options.hpp"
 #include "conformance/resp/trial.hpp"
 #include "properties/scenario/text_file.hpp"
+#include "resp/server/decimal_option.hpp"
 
 namespace ae::conformance {
 namespace {

@@ -15,6 +15,7 @@
 
 #include "real_pollers/descriptor_limit.hpp"
 #include "real_pollers/real_environment.hpp"
+#include "resp/server/decimal_option.hpp"
 #include "resp/server/server.hpp"
 
 namespace ae::resp {
@@ -43,24 +44,13 @@ std::string check_loopback(const std::string& text) {
   return is_loopback ? "" : "there are no passwords, so it must be a loopback address: 127.x.x.x";
 }
 
-// CLI11 would read "010" as octal, "0x10" as hexadecimal and "" as zero.
-std::string as_decimal(std::string& text) {
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  if (digits == 0 || text.find_first_of("xX") != std::string::npos) {
-    return "it must be a decimal number, with no sign";
-  }
-  text.erase(0, std::min(text.find_first_not_of('0'), digits - 1));
-  return "";
-}
-
 void declare(CLI::App& app, Arguments& arguments) {
   ServerOptions& server = arguments.server;
-  const CLI::Validator decimal{as_decimal, ""};
   const auto add_size = [&](const char* name, std::size_t& bytes, std::size_t most,
                             const char* help) {
     app.add_option(name, bytes, help)
         ->transform(CLI::AsSizeValue{/*kb_is_1000=*/false}.description(""))
-        ->transform(decimal)
+        ->transform(decimal(1, most, Unit::may_follow))
         ->check(CLI::Range(std::size_t{1024}, most).description(""))
         ->type_name("SIZE")
         ->default_str(fmt::format("{}mb", bytes >> 20U));
@@ -75,19 +65,16 @@ void declare(CLI::App& app, Arguments& arguments) {
   app.option_defaults()->always_capture_default()->take_last();
   app.set_version_flag("--version", "ae-server " AE_VERSION);
   app.add_option("--port", server.endpoint.port, "The TCP port; 0 takes any free one")
-      ->transform(decimal)
-      ->check(CLI::Range(0, 65'535).description(""));
+      ->transform(decimal(0, 65'535));
   app.add_option("--bind", arguments.bind, "A loopback address")->check(check_loopback);
   app.add_option("--poller", arguments.poller, "How the loop waits")
       ->check(CLI::IsMember(std::vector<std::string>{names.begin(), names.end()}));
   app.add_option("--maxclients", server.max_clients, "Further clients are refused")
-      ->transform(decimal)
-      ->check(CLI::Range(1, billion).description(""));
+      ->transform(decimal(1, billion));
   app.add_option_function<int>(
          "--timeout", [&](int seconds) { server.idle_timeout = std::chrono::seconds{seconds}; },
          "Close a client that is idle for this many seconds; by default, never")
-      ->transform(decimal)
-      ->check(CLI::Range(0, billion).description(""));
+      ->transform(decimal(0, billion));
   add_size("--proto-max-bulk-len", server.limits.input.bulk_bytes, largest_string,
            "The longest key or value");
   add_size("--client-query-buffer-limit", server.limits.input.request_bytes, terabyte,
