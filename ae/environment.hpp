@@ -81,6 +81,12 @@ class Environment {
   virtual Result<> truncate(int fd, std::uint64_t size) = 0;
   virtual Result<> lock(int fd) = 0;
   virtual Result<> sync_directory(const std::string& path) = 0;
+  virtual Result<> rename(const std::string& from, const std::string& to) = 0;
+  virtual Result<> unlink(const std::string& path) = 0;
+  virtual Result<FileStatus> file_status(int fd) = 0;
+  virtual Result<FileStatus> path_status(const std::string& path) = 0;
+  virtual Result<std::string> real_path(const std::string& path) = 0;
+  virtual Result<> copy_access(int from, int to) = 0;
 
  protected:
   // The loop's table grows with the descriptors in use, so there is no reason to bound them.

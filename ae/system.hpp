@@ -70,6 +70,16 @@ struct FdPair {
   int second;  // of a pipe, the writing end
 };
 
+struct FileStatus {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  std::uint64_t size = 0;
+
+  [[nodiscard]] bool is_same_file(const FileStatus& other) const {
+    return device == other.device && inode == other.inode;
+  }
+};
+
 // IPv4, in host byte order.
 struct Endpoint {
   static constexpr std::uint32_t loopback = 0x7f000001;
@@ -149,7 +159,11 @@ concept StreamSystem =
 //
 // lock(fd)              flock(2), exclusive and until `fd` closes. EAGAIN if another holds it.
 // sync_directory(path)  Makes the names in the directory `path` survive a crash. Without it a new
-//                       file may be lost whole, however often it was synced itself.
+//                       file may be lost whole, however often it was synced itself, and a rename or
+//                       a removal may be undone.
+// file_status(fd)       fstat(2). path_status is stat(2).
+// real_path(path)       A name of the file that leads through no symbolic link.
+// copy_access(from, to) Gives one file the permissions of another and, if it may, the owners.
 template <class S>
 concept FileSystem = requires(S system, int fd, const std::string& path, std::uint64_t size) {
   { system.open(path, OpenMode::append) } -> std::same_as<Result<int>>;
@@ -157,6 +171,12 @@ concept FileSystem = requires(S system, int fd, const std::string& path, std::ui
   { system.truncate(fd, size) } -> std::same_as<Result<>>;
   { system.lock(fd) } -> std::same_as<Result<>>;
   { system.sync_directory(path) } -> std::same_as<Result<>>;
+  { system.rename(path, path) } -> std::same_as<Result<>>;
+  { system.unlink(path) } -> std::same_as<Result<>>;
+  { system.file_status(fd) } -> std::same_as<Result<FileStatus>>;
+  { system.path_status(path) } -> std::same_as<Result<FileStatus>>;
+  { system.real_path(path) } -> std::same_as<Result<std::string>>;
+  { system.copy_access(fd, fd) } -> std::same_as<Result<>>;
 };
 
 // What every platform has. The calls of epoll and its kin are separate concepts.

@@ -40,6 +40,14 @@ class RealEnvironment final : public Environment {
   Result<> truncate(int fd, std::uint64_t size) override { return os_.truncate(fd, size); }
   Result<> lock(int fd) override { return os_.lock(fd); }
   Result<> sync_directory(const std::string& path) override { return os_.sync_directory(path); }
+  Result<> rename(const std::string& from, const std::string& to) override {
+    return os_.rename(from, to);
+  }
+  Result<> unlink(const std::string& path) override { return os_.unlink(path); }
+  Result<FileStatus> file_status(int fd) override { return os_.file_status(fd); }
+  Result<FileStatus> path_status(const std::string& path) override { return os_.path_status(path); }
+  Result<std::string> real_path(const std::string& path) override { return os_.real_path(path); }
+  Result<> copy_access(int from, int to) override { return os_.copy_access(from, to); }
 
  private:
   Result<> change(int fd, Mask before, Mask after) override {

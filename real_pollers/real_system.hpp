@@ -18,6 +18,9 @@
 #include <climits>
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -147,6 +150,39 @@ class RealSystem : public posix::EpollCalls,
     return close(fd);
   }
 
+  static Result<> rename(const std::string& from, const std::string& to) {
+    return posix::status(std::rename(from.c_str(), to.c_str()));
+  }
+  static Result<> unlink(const std::string& path) { return posix::status(::unlink(path.c_str())); }
+
+  static Result<FileStatus> file_status(int fd) {
+    struct stat found{};
+    if (::fstat(fd, &found) != 0) return posix::last_error();
+    return status_of(found);
+  }
+  static Result<FileStatus> path_status(const std::string& path) {
+    struct stat found{};
+    if (::stat(path.c_str(), &found) != 0) return posix::last_error();
+    return status_of(found);
+  }
+
+  static Result<std::string> real_path(const std::string& path) {
+    const std::unique_ptr<char, void (*)(void*)> found{::realpath(path.c_str(), nullptr),
+                                                       std::free};
+    if (!found) return posix::last_error();
+    return std::string{found.get()};
+  }
+
+  static Result<> copy_access(int from, int to) {
+    struct stat found{};
+    if (::fstat(from, &found) != 0) return posix::last_error();
+    // Only root may give a file away. What one group was allowed must not pass to another.
+    const bool same_group = ::fchown(to, found.st_uid, found.st_gid) == 0 ||
+                            ::fchown(to, static_cast<uid_t>(-1), found.st_gid) == 0;
+    const mode_t copied = S_IRWXU | S_IRWXO | (same_group ? S_IRWXG : 0);
+    return posix::status(::fchmod(to, found.st_mode & copied));
+  }
+
  protected:
   template <class SetUp>
   static Result<int> tcp_socket(Endpoint endpoint, SetUp set_up) {
@@ -170,6 +206,11 @@ class RealSystem : public posix::EpollCalls,
     if (first && second) return FdPair{*first, *second};
     if (first || second) ::close(first ? *first : *second);
     return first ? second.error() : first.error();
+  }
+
+  static FileStatus status_of(const struct stat& found) {
+    return {static_cast<std::uint64_t>(found.st_dev), static_cast<std::uint64_t>(found.st_ino),
+            static_cast<std::uint64_t>(found.st_size)};
   }
 
   template <class StandardClock>

@@ -177,10 +177,18 @@ class Kernel {
   Result<> truncate(int fd, std::uint64_t size);
   Result<> lock(int fd);
   Result<> sync_directory(const std::string& path);
+  Result<> rename(const std::string& from, const std::string& to);
+  Result<> unlink(const std::string& path);
+  Result<FileStatus> file_status(int fd);
+  Result<FileStatus> path_status(const std::string& path);
+  Result<std::string> real_path(const std::string& path);
+  Result<> copy_access(int from, int to);
   std::map<std::string, Contents>& disk() { return disk_; }
 
   // What a power cut does to one file: it keeps what was synced and up to `unsynced_bytes` more, or
-  // is lost whole if its directory has not been synced since it was created.
+  // is lost whole if its directory has not been synced since it was created. If a rename or an
+  // unlink has changed the name since then, an odd `unsynced_bytes` keeps the change, and an even
+  // one undoes it.
   void lose_unsynced(const std::string& path, std::uint64_t unsynced_bytes = 0);
 
  private:
@@ -240,6 +248,12 @@ class Kernel {
   template <class Event>
   Collected collect(FileId set, std::span<Event> ready, const auto& event_for);
 
+  Inode inode_of(Contents& contents);
+  Contents& contents_of(const DiskFile& opened);
+  void take_name(const std::string& path);
+  void give_name(Inode inode, const std::string& path);
+  void remember_synced_name(const std::string& path);
+  void free_unreachable_files();
   Result<std::size_t> read_disk(DiskFile& opened, std::span<char> buffer);
   Result<std::size_t> write_disk(DiskFile& opened, std::string_view bytes);
 
@@ -258,6 +272,9 @@ class Kernel {
   std::map<std::uint16_t, FileId> listeners_;
   std::uint16_t latest_port_ = 0;
   std::map<std::string, Contents> disk_;
+  std::map<Inode, Contents> unnamed_;          // still open, or a power cut may bring them back
+  std::map<std::string, Inode> synced_names_;  // what each renamed or unlinked path used to name
+  std::uint64_t inodes_ = 0;
 };
 
 static_assert(System<Kernel> && EpollSystem<Kernel> && KqueueSystem<Kernel> &&

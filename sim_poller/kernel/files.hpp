@@ -82,9 +82,12 @@ struct Queue {
   std::vector<Member> candidates{};
 };
 
+enum class Inode : std::uint64_t { none = 0 };
+
 struct DiskFile {
-  std::string path;
+  std::string path;  // when it was opened
   OpenMode mode;
+  Inode inode = Inode::none;
   std::size_t offset = 0;
   bool holds_lock = false;
 };
@@ -108,8 +111,9 @@ struct File {
 // A file's contents on the simulated disk.
 struct Contents {
   std::string bytes;
-  std::size_t synced = 0;   // what a crash is sure to leave
-  bool name_synced = true;  // false from its creation until its directory is synced
+  std::size_t synced = 0;     // what a crash is sure to leave
+  bool name_synced = true;    // false from its creation until its directory is synced
+  Inode inode = Inode::none;  // given when it is first needed
 };
 
 }  // namespace ae::sim

@@ -77,6 +77,12 @@ class Process final : public Environment {
   Result<> truncate(int fd, std::uint64_t size) override;
   Result<> lock(int fd) override;
   Result<> sync_directory(const std::string& path) override;
+  Result<> rename(const std::string& from, const std::string& to) override;
+  Result<> unlink(const std::string& path) override;
+  Result<FileStatus> file_status(int fd) override;
+  Result<FileStatus> path_status(const std::string& path) override;
+  Result<std::string> real_path(const std::string& path) override;
+  Result<> copy_access(int from, int to) override;
 
  private:
   friend class Simulation;

@@ -285,4 +285,47 @@ Result<> Process::sync_directory(const std::string& path) {
                [&] { return "sync_directory " + in_quotes(path); });
 }
 
+Result<> Process::rename(const std::string& from, const std::string& to) {
+  count_call();
+  if (const auto alive = enter(); !alive) return alive;
+  const auto renamed = disk_fails() ? std::errc::io_error : world_.kernel.rename(from, to);
+  if (renamed) written_files_.insert({from, to});
+  return noted(renamed, [&] { return "rename " + in_quotes(from) + " to " + in_quotes(to); });
+}
+
+Result<> Process::unlink(const std::string& path) {
+  count_call();
+  if (const auto alive = enter(); !alive) return alive;
+  const auto unlinked = world_.kernel.unlink(path);
+  if (unlinked) written_files_.insert(path);
+  return noted(unlinked, [&] { return "unlink " + in_quotes(path); });
+}
+
+Result<FileStatus> Process::file_status(int fd) {
+  count_call();
+  const auto entry = enter(fd);
+  return entry ? world_.kernel.file_status((*entry)->kernel_fd) : entry.error();
+}
+
+Result<FileStatus> Process::path_status(const std::string& path) {
+  count_call();
+  const auto alive = enter();
+  return alive ? world_.kernel.path_status(path) : alive.error();
+}
+
+Result<std::string> Process::real_path(const std::string& path) {
+  count_call();
+  const auto alive = enter();
+  return alive ? world_.kernel.real_path(path) : alive.error();
+}
+
+Result<> Process::copy_access(int from, int to) {
+  count_call();
+  const auto source = enter(from);
+  if (!source) return source.error();
+  const Entry* target = find(to);
+  if (target == nullptr) return std::errc::bad_file_descriptor;
+  return world_.kernel.copy_access((*source)->kernel_fd, target->kernel_fd);
+}
+
 }  // namespace ae::sim

@@ -1,4 +1,5 @@
 ae_test(pollers_test SOURCES pollers_test.cpp LIBRARIES ae::sim)
+ae_test(files_test SOURCES files_test.cpp LIBRARIES ae::sim)
 
 if(NOT LINUX)
   return()
