@@ -11,15 +11,15 @@
 #include "conformance/resp/model.hpp"
 #include "fuzz/harness.hpp"
 #include "fuzz/requests.hpp"
-#include "properties/search/choices.hpp"
 #include "resp/store/replay.hpp"
+#include "sim_poller/choices.hpp"
 #include "sim_poller/runner/simulation.hpp"
 
 namespace ae::fuzz {
 namespace {
 
 using conformance::ModelStore;
-using properties::Choices;
+using sim::Choices;
 using Names = std::set<std::string>;
 
 const std::string path = "appendonly.aof";

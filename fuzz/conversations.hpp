@@ -11,8 +11,8 @@
 #include "conformance/resp/replies.hpp"
 #include "fuzz/harness.hpp"
 #include "fuzz/requests.hpp"
-#include "properties/search/choices.hpp"
 #include "resp/server/server.hpp"
+#include "sim_poller/choices.hpp"
 
 // What the two fuzzers of the server share. Their input is `seed|client|client...`: any text, which
 // chooses the options and the faults, and then the bytes that each of up to four clients sends.
@@ -119,7 +119,7 @@ inline std::optional<Meeting> meeting_from(std::string_view input) {
   };
 
   Meeting meeting{.seed = seed_from(take_section())};
-  properties::Choices choose{meeting.seed};
+  sim::Choices choose{meeting.seed};
   meeting.options.hash_seed = meeting.seed;
   resp::ClientLimits& limits = meeting.options.limits;
   limits.pause_above = choose.among<std::size_t>({0, 10, 200, limits.pause_above});

@@ -35,9 +35,9 @@ planted_bug() {
       ;;
     scenario_reader)
       bug="a refusal quotes control characters unescaped"
-      file=properties/scenario/text_file.cpp
-      right='"{:?}{}"'
-      wrong='"\"{}\"{}"'
+      file=sim_poller/text/quoting.cpp
+      right="byte < ' ' || byte > '~'"
+      wrong="byte > '~'"
       ;;
     example_parser)
       bug="a payload's terminator is checked before all of it has arrived"

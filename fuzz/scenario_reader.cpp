@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "fuzz/reference_loops.hpp"
-#include "properties/scenario/text_file.hpp"
+#include "sim_poller/text/text_file.hpp"
 
 namespace ae::fuzz {
 namespace {
@@ -16,7 +16,7 @@ using properties::Scenario;
 std::optional<Scenario> read(std::string_view file) {
   try {
     return properties::parse_scenario(file);
-  } catch (const properties::FormatError& refusal) {
+  } catch (const sim::FormatError& refusal) {
     constexpr std::size_t longest_message = 1000;
     const std::string_view message = refusal.what();
     require(!message.empty() && message.size() <= longest_message, "a refusal is empty or huge");

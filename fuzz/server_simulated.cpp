@@ -7,7 +7,7 @@ namespace ae::fuzz {
 namespace {
 
 using namespace std::chrono_literals;
-using properties::Choices;
+using sim::Choices;
 
 constexpr std::uint16_t port = 6379;
 constexpr std::string_view turned_away = "-ERR max number of clients reached\r\n";

@@ -12,7 +12,7 @@ namespace ae::fuzz {
 namespace {
 
 using namespace std::chrono_literals;
-using properties::Choices;
+using sim::Choices;
 
 class Client {
  public:

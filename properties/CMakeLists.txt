@@ -13,7 +13,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 list(REMOVE_ITEM sources ${interpreter_sources} subjects/real_world.cpp)
 add_library(ae_properties STATIC ${sources})
 target_include_directories(ae_properties PUBLIC ${PROJECT_BINARY_DIR}/generated)
-target_link_libraries(ae_properties PUBLIC ae_interpreter fmt::fmt absl::strings)
+target_link_libraries(ae_properties PUBLIC ae_interpreter fmt::fmt)
 
 if(AE_BUILD_TESTS)
   find_package(rapidcheck REQUIRED)

@@ -1,6 +1,7 @@
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernel/*.cpp)
 file(GLOB runner_sources CONFIGURE_DEPENDS runner/*.cpp)
-add_library(ae_sim STATIC ${kernel_sources} ${runner_sources})
+file(GLOB text_sources CONFIGURE_DEPENDS text/*.cpp)
+add_library(ae_sim STATIC ${kernel_sources} ${runner_sources} ${text_sources})
 add_library(ae::sim ALIAS ae_sim)
 target_link_libraries(ae_sim PUBLIC ae::loop)
 

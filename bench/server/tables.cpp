@@ -28,10 +28,11 @@ Target over_peers(double ratio) {
   return target;
 }
 
-std::vector<Contestant> doing(const Trial& trial, const std::vector<Program>& programs = servers) {
+std::vector<Contestant> doing(const Measurement& measure,
+                              const std::vector<Program>& programs = servers) {
   std::vector<Contestant> contestants;
   for (const Program& program : programs) {
-    contestants.push_back({program.name, [=] { return trial(program); }});
+    contestants.push_back({program.name, [=] { return measure(program); }});
   }
   return contestants;
 }

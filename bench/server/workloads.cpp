@@ -180,7 +180,7 @@ const std::vector<Workload> wide_workloads{
     {"Replaying {} SETs", "SET", 1'000'000, replay, true},
 };
 
-Trial requests(Command command, std::size_t connections, std::size_t pipeline) {
+Measurement requests(Command command, std::size_t connections, std::size_t pipeline) {
   static const Script fill = filling(usual_keys);
   const std::size_t exchanges = 1'500'000 / (30 + 2 * pipeline);  // a sixth of a second for a peer
   const auto script = std::make_shared<Script>(

@@ -11,11 +11,11 @@
 // Each workload starts the program, and returns its processor time in nanoseconds for each unit.
 namespace ae::bench {
 
-using Trial = std::function<double(const Program&)>;
+using Measurement = std::function<double(const Program&)>;
 
 // Of keys drawn from 100,000 that exist.
 enum class Command : std::uint8_t { get, set };
-Trial requests(Command command, std::size_t connections, std::size_t pipeline);
+Measurement requests(Command command, std::size_t connections, std::size_t pipeline);
 
 struct Workload {
   std::string name;  // with {} for the size

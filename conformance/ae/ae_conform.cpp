@@ -9,10 +9,10 @@
 #include "conformance/ae/binary.hpp"
 #include "conformance/report/judge_options.hpp"
 #include "properties/scenario/scenario_text.hpp"
-#include "properties/scenario/text_file.hpp"
 #include "properties/scenario/trace_text.hpp"
 #include "properties/subjects/probe.hpp"
 #include "resp/server/decimal_option.hpp"
+#include "sim_poller/text/text_file.hpp"
 
 namespace ae::conformance {
 namespace {
@@ -111,7 +111,7 @@ ExitStatus check_subject(const std::string& subject, JudgeOptions& options,
 }
 
 ExitStatus replay(const std::filesystem::path& file, const std::string& subject, bool strict) {
-  const Scenario scenario = parse_text_file(file, parse_scenario);
+  const Scenario scenario = sim::parse_text_file(file, parse_scenario);
   const std::vector<Candidate> candidates = candidates_named(subject);
   const Candidate& candidate = candidates.front();
   const Trace trace = candidate.subject->run(scenario, candidate.dialect);
@@ -140,7 +140,7 @@ ExitStatus explain(const std::string& id) {
   if (!clause) {
     throw std::invalid_argument(
         fmt::format("there is no clause {}. Ids look like TIME-7; \"ae-conform check\" lists them",
-                    in_quotes(id)));
+                    sim::in_quotes(id)));
   }
   fmt::print("{}\n\n{}\n", clause->id(), clause->text());
   return ExitStatus::conforms;

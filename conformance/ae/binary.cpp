@@ -14,8 +14,8 @@
 #include <set>
 #include <vector>
 
-#include "conformance/unique_fd.hpp"
 #include "properties/subjects/probe.hpp"
+#include "real_pollers/real_descriptor.hpp"
 
 namespace ae::conformance {
 namespace {
@@ -60,7 +60,8 @@ void read_exports(Elf* elf, Elf_Scn* section, const GElf_Shdr& header, ElfFile& 
 }
 
 ElfFile read_elf(const fs::path& path) {
-  const UniqueFd fd{open(path.c_str(), O_RDONLY | O_CLOEXEC), "cannot read " + path.string()};
+  const RealDescriptor fd =
+      own(open(path.c_str(), O_RDONLY | O_CLOEXEC), "cannot read " + path.string());
   elf_version(EV_CURRENT);
   const std::unique_ptr<Elf, int (*)(Elf*)> elf{elf_begin(fd.get(), ELF_C_READ, nullptr), elf_end};
   GElf_Ehdr header{};

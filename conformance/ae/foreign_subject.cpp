@@ -18,8 +18,8 @@
 #include <utility>
 
 #include "conformance/ae/channel.hpp"
-#include "conformance/unique_fd.hpp"
 #include "properties/subjects/probe.hpp"
+#include "real_pollers/real_descriptor.hpp"
 
 namespace ae::conformance {
 namespace {
@@ -100,19 +100,20 @@ class ProcessGroup {
 class ForeignSubject final : public properties::Subject {
  public:
   explicit ForeignSubject(const Binary& binary) {
-    const UniqueFd memory{memfd_create("ae-conform", MFD_CLOEXEC), "memfd_create"};
+    const RealDescriptor memory = own(memfd_create("ae-conform", MFD_CLOEXEC), "memfd_create");
     check(ftruncate(memory.get(), sizeof(channel::Memory)) == 0, "ftruncate");
     void* shared =
         mmap(nullptr, sizeof(channel::Memory), PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(), 0);
     check(shared != MAP_FAILED, "mmap");
     memory_.reset(static_cast<channel::Memory*>(shared));
 
-    const UniqueFd agent{open(helper("agent.so").c_str(), O_RDONLY | O_CLOEXEC),
-                         "ae-conform is not installed whole: " + helper("agent.so").string()};
+    const RealDescriptor agent =
+        own(open(helper("agent.so").c_str(), O_RDONLY | O_CLOEXEC),
+            "ae-conform is not installed whole: " + helper("agent.so").string());
     std::array<int, 2> ends{};  // non-blocking, so that what a chatty subject prints is dropped
     check(pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) == 0, "pipe");
-    const UniqueFd errors{ends[0], "pipe"};
-    const UniqueFd their_errors{ends[1], "pipe"};
+    const RealDescriptor errors = own(ends[0], "pipe");
+    const RealDescriptor their_errors = own(ends[1], "pipe");
     start(binary, memory.get(), agent.get(), their_errors.get());
     if (!await_worker()) throw CannotJudge(start_up_failure(errors.get()));
     declared_ = memory_->dialect;
@@ -154,8 +155,8 @@ class ForeignSubject final : public properties::Subject {
   void start(const Binary& binary, int memory, int agent, int errors) {
     std::array<int, 2> ends{};
     check(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) == 0, "socketpair");
-    socket_.emplace(ends[0], "socketpair");
-    const UniqueFd theirs{ends[1], "socketpair"};
+    socket_ = own(ends[0], "socketpair");
+    const RealDescriptor theirs = own(ends[1], "socketpair");
     const timeval period{0, std::chrono::microseconds{tick}.count()};
     setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &period, sizeof period);
 
@@ -172,12 +173,12 @@ class ForeignSubject final : public properties::Subject {
         std::string_view{said.data(), static_cast<std::size_t>(length)});
   }
 
-  void tell(channel::Command command) { send(socket_->get(), &command, 1, MSG_NOSIGNAL); }
+  void tell(channel::Command command) { send(socket_.get(), &command, 1, MSG_NOSIGNAL); }
 
   // Nothing after one tick, or once the other side has gone.
   std::optional<Reply> listen() {
     Reply reply{};
-    const ssize_t length = recv(socket_->get(), &reply, sizeof reply, 0);
+    const ssize_t length = recv(socket_.get(), &reply, sizeof reply, 0);
     has_gone_ = length == 0 || (length < 0 && errno != EAGAIN && errno != EINTR);
     return length == sizeof reply ? std::optional{reply} : std::nullopt;
   }
@@ -228,7 +229,7 @@ class ForeignSubject final : public properties::Subject {
   }
 
   std::unique_ptr<channel::Memory, Unmap> memory_;
-  std::optional<UniqueFd> socket_;
+  RealDescriptor socket_;
   std::optional<ProcessGroup> group_;
   properties::Dialect declared_;
   pid_t worker_ = 0;

@@ -8,8 +8,8 @@
 #include <fstream>
 #include <limits>
 
-#include "properties/scenario/text_file.hpp"
 #include "resp/server/decimal_option.hpp"
+#include "sim_poller/text/text_file.hpp"
 
 namespace ae::conformance {
 namespace {
@@ -82,7 +82,7 @@ void JudgeOptions::prepare(const fs::path& input) {
   }
   expect_distinct(json_file_, junit_file_);
   if (known_file_.empty()) return;
-  known_ = properties::parse_text_file(
+  known_ = sim::parse_text_file(
       known_file_, [&](std::string_view text) { return parse_known_failures(text, valid_ids_); });
 }
 

@@ -11,7 +11,7 @@
 #include <pugixml.hpp>
 #include <sstream>
 
-#include "properties/scenario/text_file.hpp"
+#include "sim_poller/text/text_file.hpp"
 
 namespace ae::conformance {
 namespace {
@@ -121,14 +121,14 @@ ExitStatus exit_status(const Report& report) {
 std::vector<std::string> parse_known_failures(std::string_view text,
                                               const std::vector<std::string>& valid_ids) {
   std::vector<std::string> known;
-  for (const properties::Line& line : properties::lines_of(text)) {
+  for (const sim::Line& line : sim::lines_of(text)) {
     for (const std::string& word : line.words) {
       const auto valid = std::ranges::find(
           valid_ids, word, [](const std::string& id) { return absl::AsciiStrToLower(id); });
       if (valid == valid_ids.end()) {
-        throw properties::FormatError(line.number,
-                                      fmt::format("{} is not a clause's id; comments begin with #",
-                                                  properties::in_quotes(word)));
+        throw sim::FormatError(
+            line.number,
+            fmt::format("{} is not a clause's id; comments begin with #", sim::in_quotes(word)));
       }
       known.push_back(*valid);
     }

@@ -9,7 +9,7 @@
 
 #include "conformance/resp/recorded.hpp"
 #include "conformance/resp/streams.hpp"
-#include "properties/scenario/text_file.hpp"
+#include "sim_poller/text/text_file.hpp"
 
 namespace ae::conformance {
 namespace {
@@ -58,13 +58,6 @@ Json parse_line(absl::string_view line) {
     return true;
   };
   return Json::parse(line.begin(), line.end(), check);
-}
-
-// The library's messages repeat the input, at any length and with any bytes.
-std::string printable(std::string_view message) {
-  constexpr std::size_t longest = 200;
-  const std::string quoted = fmt::format("{:?}", message.substr(0, longest));
-  return quoted.substr(1, quoted.size() - 2) + (message.size() > longest ? "..." : "");
 }
 
 void add_pause(Case& one, const Json& length) {
@@ -129,8 +122,8 @@ std::vector<std::string_view> Case::pieces() const {
 }
 
 std::vector<Case> parse_cases(std::string_view text) {
-  using properties::FormatError;
-  if (text.size() > properties::largest_text_file) {
+  using sim::FormatError;
+  if (text.size() > sim::largest_text_file) {
     throw FormatError("it is larger than 1 MiB. Split it");
   }
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
@@ -142,7 +135,9 @@ std::vector<Case> parse_cases(std::string_view text) {
     try {
       cases.push_back(case_from(parse_line(line)));
     } catch (const std::exception& mistake) {
-      throw FormatError(number, printable(mistake.what()) +
+      // The library's messages repeat the input, at any length and with any bytes.
+      constexpr std::size_t longest = 200;
+      throw FormatError(number, sim::printable(mistake.what(), longest) +
                                     R"(. A case looks like {"name": "ping", "send": "PING\r\n", )"
                                     R"("reply": "+PONG\r\n", "closed": false})");
     }

@@ -20,7 +20,7 @@ struct CutRequest {
 };
 using Stream = std::vector<CutRequest>;
 
-inline Stream generate_cut_stream(properties::Choices& choose) {
+inline Stream generate_cut_stream(sim::Choices& choose) {
   std::vector<std::string> requests = generate_stream(choose);
   if (choose.one_in(3)) requests.push_back(generate_malformed(choose));
   const std::uint64_t longest_piece = choose.among({8U, 30U, 200U});

@@ -5,8 +5,8 @@
 
 #include "conformance/report/judge_options.hpp"
 #include "conformance/resp/trial.hpp"
-#include "properties/scenario/text_file.hpp"
 #include "resp/server/decimal_option.hpp"
+#include "sim_poller/text/text_file.hpp"
 
 namespace ae::conformance {
 namespace {
@@ -58,7 +58,7 @@ ExitStatus run(int argc, char** argv) {
 
   options.prepare(own_cases);
   const bool replays = replay->count() > 0;
-  plan.cases = replays ? properties::parse_text_file(own_cases, parse_cases) : built_in_cases();
+  plan.cases = replays ? sim::parse_text_file(own_cases, parse_cases) : built_in_cases();
   if (replays) plan.streams = 0;
   plan.seed = options.seed;
   plan.shard = options.shard;

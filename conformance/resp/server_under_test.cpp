@@ -15,13 +15,13 @@
 #include "conformance/resp/clauses.hpp"
 #include "conformance/resp/replies.hpp"
 #include "conformance/resp/streams.hpp"
-#include "properties/scenario/text_file.hpp"
+#include "sim_poller/text/quoting.hpp"
 
 namespace ae::conformance {
 namespace {
 
 using namespace std::chrono_literals;
-using properties::in_quotes;
+using sim::in_quotes;
 
 // Far more than any case is owed, so that a server that never stops cannot fill our memory.
 constexpr std::size_t most_received = std::size_t{8} << 20U;
@@ -57,7 +57,7 @@ std::string field(std::string_view info, const std::string& name) {
 }  // namespace
 
 Connection::Connection(std::uint16_t port, Patience patience)
-    : socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket") {
+    : socket_(own(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")) {
   const int on = 1;
   setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   const timeval limit_on_connect{.tv_sec = patience / 1s, .tv_usec = 0};

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "conformance/resp/cases.hpp"
-#include "conformance/unique_fd.hpp"
+#include "real_pollers/real_descriptor.hpp"
 
 namespace ae::conformance {
 
@@ -37,7 +37,7 @@ class Connection {
  private:
   bool wait_for(short events, Patience patience);
 
-  UniqueFd socket_;
+  RealDescriptor socket_;
 };
 
 // A RESP server on this machine. Only what was seen to be empty is ever written to or emptied.

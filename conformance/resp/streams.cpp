@@ -10,7 +10,7 @@ namespace ae::conformance {
 namespace {
 
 using namespace std::string_view_literals;
-using properties::Choices;
+using sim::Choices;
 using Words = std::vector<std::string>;
 
 // The one key whose time to live is ever read, and so the one that never gets an expiry.

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "properties/search/choices.hpp"
+#include "sim_poller/choices.hpp"
 
 // Generated requests, as bytes for the wire.
 namespace ae::conformance {
@@ -17,11 +17,11 @@ enum class Agreement : std::uint8_t {
 
 // Well-formed requests, inline and multibulk, for an empty server. The replies do not depend on the
 // clock, and the agreement holds for every subsequence, so a failure can be shrunk.
-std::vector<std::string> generate_stream(properties::Choices& choices,
+std::vector<std::string> generate_stream(sim::Choices& choices,
                                          Agreement agreement = Agreement::every_server);
 
 // A request that ends the connection with a protocol error.
-std::string generate_malformed(properties::Choices& choices);
+std::string generate_malformed(sim::Choices& choices);
 
 std::string as_multibulk(const std::vector<std::string>& words);
 

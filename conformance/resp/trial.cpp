@@ -10,31 +10,16 @@
 #include "conformance/resp/clauses.hpp"
 #include "conformance/resp/comparison.hpp"
 #include "conformance/resp/fragments.hpp"
-#include "properties/scenario/text_file.hpp"
+#include "sim_poller/shrinking.hpp"
+#include "sim_poller/text/quoting.hpp"
 
 namespace ae::conformance {
 namespace {
 
 using namespace std::chrono_literals;
-using properties::Choices;
+using sim::Choices;
+using sim::fewest;
 using Degree = Difference::Degree;
-
-// Takes out runs of items, long ones first, for as long as what is left still fails.
-template <class T>
-std::vector<T> fewest(std::vector<T> items, const auto& still_fails) {
-  for (std::ptrdiff_t run = std::ssize(items); run > 0; run /= 2) {
-    for (std::ptrdiff_t at = 0; at < std::ssize(items);) {
-      std::vector<T> fewer = items;
-      fewer.erase(fewer.begin() + at, fewer.begin() + std::min(at + run, std::ssize(fewer)));
-      if (still_fails(fewer)) {
-        items = std::move(fewer);
-      } else {
-        at += run;
-      }
-    }
-  }
-  return items;
-}
 
 enum class Symptom : std::uint8_t { wrong, wording, split };
 
@@ -171,7 +156,7 @@ class Trial {
   void investigate(const Finding& found, const Stream& stream) {
     if (is_broken(found.rule())) {
       if (stream.empty()) {
-        also_failing_[found.rule()].push_back(properties::in_quotes(found.witness.name));
+        also_failing_[found.rule()].push_back(sim::in_quotes(found.witness.name));
       }
       return;
     }

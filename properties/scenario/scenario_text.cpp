@@ -1,6 +1,5 @@
 #include "properties/scenario/scenario_text.hpp"
 
-#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -10,12 +9,17 @@
 #include <limits>
 #include <set>
 #include <span>
+#include <utility>
 
 #include "properties/scenario/notation.hpp"
-#include "properties/scenario/text_file.hpp"
+#include "sim_poller/text/text_file.hpp"
 
 namespace ae::properties {
 namespace {
+
+using sim::FormatError;
+using sim::in_quotes;
+using sim::Line;
 
 enum class Argument : std::uint8_t {
   none,
@@ -165,8 +169,7 @@ class LineReader {
     std::vector<const char*> options;
     for (const BitName& known : names) options.push_back(known.name.data());
     int set = 0;
-    const std::vector<std::string> parts = absl::StrSplit(std::string{word}, '+');
-    for (const std::string& part : parts) {
+    for (const std::string_view part : sim::split(word, "+")) {
       set |= names[static_cast<std::size_t>(choice(part, options))].bits;
     }
     return set;
@@ -258,7 +261,7 @@ std::string word_for(const Step& written, Argument kind) {
 }  // namespace
 
 Scenario parse_scenario(std::string_view text) {
-  const std::vector<Line> all_lines = lines_of(text);
+  const std::vector<Line> all_lines = sim::lines_of(text);
   expect_header(all_lines);
   std::span lines = std::span{all_lines}.subspan(1);
 

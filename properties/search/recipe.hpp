@@ -5,9 +5,11 @@
 #include <cstdint>
 
 #include "properties/checker/clause.hpp"
-#include "properties/search/choices.hpp"
+#include "sim_poller/choices.hpp"
 
 namespace ae::properties {
+
+using sim::Choices;
 
 // The ordinary ingredients of scenarios.
 enum class Feature : std::uint8_t {

@@ -1,9 +1,10 @@
 #include "properties/search/shrinker.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <map>
 #include <utility>
+
+#include "sim_poller/shrinking.hpp"
 
 namespace ae::properties {
 namespace {
@@ -95,11 +96,9 @@ class Shrinker {
   }
 
   void delete_steps() {
-    for (std::size_t count = std::bit_floor(steps().size()); count > 0; count /= 2) {
-      for (std::size_t index = 0; index < steps().size();) {
-        if (!adopt(without(steps(), index, count))) index += count;
-      }
-    }
+    sim::remove_runs(steps(), [&](std::size_t first, std::size_t count) {
+      return adopt(without(steps(), first, count));
+    });
   }
 
   // Some steps are needed only because of one another.

@@ -11,11 +11,11 @@ constexpr std::size_t read_size = 4'096;
 
 }  // namespace
 
-Audience::Audience(World& world)
-    : epoll(world.kernel.epoll_create().or_throw("epoll_create")), buffer(read_size) {}
+Audience::Audience(Stage& stage)
+    : epoll(stage.kernel.epoll_create().or_throw("epoll_create")), buffer(read_size) {}
 
-Client::Client(World& world, Audience& audience, std::string_view name, std::uint64_t number)
-    : world_(world), audience_(audience), actor_(world.new_actor(name)), number_(number) {}
+Client::Client(Stage& stage, Audience& audience, std::string_view name, std::uint64_t number)
+    : stage_(stage), audience_(audience), actor_(stage.new_actor(name)), number_(number) {}
 
 // ---- Writing the script -------------------------------------------------------------------------
 
@@ -74,7 +74,7 @@ void Client::wake() {
 
 void Client::pause(Duration delay) {
   paused_ = true;
-  world_.kernel.schedule(delay, [this](Kernel&) {
+  stage_.kernel.schedule(delay, [this](Kernel&) {
     paused_ = false;
     wake();
   });
@@ -83,10 +83,10 @@ void Client::pause(Duration delay) {
 void Client::take_turn() {
   runnable_ = false;
   if (paused_) return;
-  if (const auto stall = finished() ? std::nullopt : world_.chance(Fault::stall, actor_)) {
+  if (const auto stall = finished() ? std::nullopt : stage_.chance(Fault::stall, actor_)) {
     return pause(Duration{*stall});
   }
-  while (!finished() && !world_.failure()) {
+  while (!finished() && !stage_.failure()) {
     const Outcome outcome = std::visit([this](auto& step) { return take(step); }, steps_.front());
     if (outcome == Outcome::waiting) return;
     if (outcome == Outcome::cut_off) lose_connection();
@@ -98,7 +98,7 @@ void Client::finish_step() {
   steps_.pop_front();
   begun_ = false;
   done_ = 0;
-  audience_.latest_advance = world_.now();
+  audience_.latest_advance = stage_.now();
 }
 
 void Client::act(const Action& action) {
@@ -108,7 +108,7 @@ void Client::act(const Action& action) {
 }
 
 void Client::lose_connection() {
-  world_.note(actor_, [] { return "has lost its connection"; });
+  stage_.note(actor_, [] { return "has lost its connection"; });
   lost_ = true;
   hang_up();
   do {
@@ -119,34 +119,34 @@ void Client::lose_connection() {
 
 void Client::hang_up() {
   if (!socket_) return;
-  world_.note(actor_, [] { return "close"; });
+  stage_.note(actor_, [] { return "close"; });
   socket_.close();
-  ++world_.progress;
+  ++stage_.progress;
 }
 
 Client::Outcome Client::take(const Connect& step) {
   if (!std::exchange(begun_, true)) {
     hang_up();
-    world_.note(actor_, [&] { return "connect " + std::to_string(step.port); });
-    socket_ = Socket::connect(world_, actor_, Socket::Owner::client, {step.port})
+    stage_.note(actor_, [&] { return "connect " + std::to_string(step.port); });
+    socket_ = Socket::connect(stage_, actor_, Socket::Owner::client, {step.port})
                   .or_throw("a client's connect");
     const Watch watch{audience_.epoll, Events::in | Events::out | Events::edge_triggered, number_};
-    world_.kernel.epoll_ctl(watch.epoll, EpollOp::add, socket_.fd(), watch.events, watch.data)
+    stage_.kernel.epoll_ctl(watch.epoll, EpollOp::add, socket_.fd(), watch.events, watch.data)
         .or_throw("watching a client");
     socket_.watched_by(watch);
     socket_.set_no_delay();
     received_.clear();
     reply_begin_ = taken_ = 0;
     ended_ = lost_ = false;
-    ++world_.progress;
+    ++stage_.progress;
   }
-  if (!has(world_.kernel.readiness(socket_.fd()), Events::out)) return Outcome::waiting;
+  if (!has(stage_.kernel.readiness(socket_.fd()), Events::out)) return Outcome::waiting;
   const auto connected = socket_.take_error();
   if (connected) {
     finish_step();
     return Outcome::done;
   }
-  if (!socket_.was_refused() && world_.disruptions == 0) {
+  if (!socket_.was_refused() && stage_.disruptions == 0) {
     return fail(Diagnosis::check_failed, "cannot connect to port " + std::to_string(step.port) +
                                              ": " + name_of(connected.error()));
   }
@@ -162,10 +162,10 @@ Client::Outcome Client::take(const Send& step) {
   const auto count = socket_.write(rest);
   if (count) {
     const std::string_view sent = rest.substr(0, *count);
-    world_.note(actor_, [&] { return "send " + in_quotes(sent); }, sent);
+    stage_.note(actor_, [&] { return "send " + in_quotes(sent); }, sent);
     done_ += *count;
-    ++world_.progress;
-    audience_.latest_advance = world_.now();
+    ++stage_.progress;
+    audience_.latest_advance = stage_.now();
   }
   if (count ? done_ < step.bytes.size() : count.error() == would_block) {
     if (count) wake();  // the program gets a turn between the pieces
@@ -179,8 +179,8 @@ Client::Outcome Client::take(const Send& step) {
 
 Client::Outcome Client::take(const Expect& step) {
   if (!std::exchange(begun_, true) && step.within) {
-    deadline_ = world_.now() + Delay{*step.within};
-    world_.kernel.schedule(deadline_ - world_.now(), [this](Kernel&) { wake(); });
+    deadline_ = stage_.now() + Delay{*step.within};
+    stage_.kernel.schedule(deadline_ - stage_.now(), [this](Kernel&) { wake(); });
   }
   read_available(step.bytes.size());
   const std::string_view got = untaken().substr(0, step.bytes.size());
@@ -196,7 +196,7 @@ Client::Outcome Client::take(const Expect& step) {
   }
   done_ = got.size();
   if (done_ == wanted.size()) return take_reply(done_);
-  if (step.within && world_.now() >= deadline_ && !ended_) {
+  if (step.within && stage_.now() >= deadline_ && !ended_) {
     return fail(Diagnosis::check_failed, status() + " after " + to_string(*step.within));
   }
   return wait_for_more();
@@ -230,8 +230,8 @@ Client::Outcome Client::take(Delay step) {
 
 Client::Outcome Client::take(Close step) {
   if (socket_ && step == Close::half) {
-    world_.note(actor_, [] { return "shutdown"; });
-    static_cast<void>(world_.kernel.shutdown(socket_.fd(), Shutdown::write));  // unless reset
+    stage_.note(actor_, [] { return "shutdown"; });
+    static_cast<void>(stage_.kernel.shutdown(socket_.fd(), Shutdown::write));  // unless reset
   } else {
     if (socket_ && step == Close::abortive) socket_.reset();
     hang_up();
@@ -257,11 +257,11 @@ void Client::read_available(std::size_t enough) {
       if (!count) return "receive " + name_of(count.error());
       return "receive " + (bytes.empty() ? "end" : in_quotes(bytes));
     };
-    world_.note(actor_, make_text, bytes);
+    stage_.note(actor_, make_text, bytes);
     received_ += bytes;
     ended_ = bytes.empty();
-    ++world_.progress;
-    audience_.latest_advance = world_.now();
+    ++stage_.progress;
+    audience_.latest_advance = stage_.now();
   }
 }
 
@@ -279,7 +279,7 @@ Client::Outcome Client::wait_for_more() {
 }
 
 Client::Outcome Client::fail(Diagnosis diagnosis, const std::string& message) {
-  world_.fail(actor_, diagnosis, actor_.name + ' ' + message);
+  stage_.fail(actor_, diagnosis, actor_.name + ' ' + message);
   return Outcome::waiting;
 }
 

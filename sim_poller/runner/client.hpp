@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "sim_poller/runner/socket.hpp"
-#include "sim_poller/runner/world.hpp"
+#include "sim_poller/runner/stage.hpp"
 
 namespace ae::sim {
 
@@ -19,7 +19,7 @@ class Client;
 
 // What the clients of a run share.
 struct Audience {
-  explicit Audience(World& world);
+  explicit Audience(Stage& stage);
 
   int epoll;
   std::vector<Client*> runnable;
@@ -41,7 +41,7 @@ class Client {
   // Given the bytes not yet taken, the length of the first whole reply, if there is one.
   using Framing = std::function<std::optional<std::size_t>(std::string_view)>;
 
-  Client(World& world, Audience& audience, std::string_view name, std::uint64_t number);
+  Client(Stage& stage, Audience& audience, std::string_view name, std::uint64_t number);
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
 
@@ -124,7 +124,7 @@ class Client {
   [[nodiscard]] std::string_view untaken() const;
   [[nodiscard]] std::string status() const;
 
-  World& world_;
+  Stage& stage_;
   Audience& audience_;
   Actor actor_;
   std::uint64_t number_;

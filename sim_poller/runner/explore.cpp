@@ -137,7 +137,7 @@ void save(Report& report, const std::string& stem) {
 std::optional<Report> replay_if_asked(Runner& runner) {
   const auto path = variable("AE_REPLAY");
   if (!path) return std::nullopt;
-  const SavedFailure saved = read_saved_failure(*path);
+  const SavedFailure saved = parse_text_file(*path, parse_saved_failure);
   if (saved.test != runner.name) {
     say("AE_REPLAY is for " + saved.test + ", so " + runner.name + " runs as usual");
     return std::nullopt;
@@ -168,7 +168,7 @@ Report explore(std::string_view name, const Test& test, const Rules& rules, cons
   try {
     if (auto replayed = replay_if_asked(runner)) return std::move(*replayed);
     seeds = seeds_to_run(search);
-  } catch (const FormatError& error) {
+  } catch (const std::runtime_error& error) {  // a file or a variable that cannot be read
     return runner.report_of({Failure{Diagnosis::misuse, error.what()}, {}, {}}, 0);
   }
   const std::string stem = search.folder ? stem_of(*search.folder, runner.name) : "";

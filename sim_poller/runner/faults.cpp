@@ -23,21 +23,20 @@ std::string describe(const Injection& injection) {
 }
 
 Injector Injector::from_seed(std::uint64_t seed, Fault allowed) {
-  Injector injector{seed};
-  injector.random_.emplace(Random{~seed}.next());  // apart from the test's own choices
+  Injector injector{seed, Choices{Random{~seed}.next()}};  // apart from the test's own choices
   injector.choose_rates(allowed);
   return injector;
 }
 
 Injector Injector::from_bytes(std::string_view bytes, Fault allowed) {
-  Injector injector{0};
-  injector.bytes_ = bytes;
+  const std::span input{reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()};
+  Injector injector{0, Choices{input}};
   injector.choose_rates(allowed);
   return injector;
 }
 
 Injector Injector::from_schedule(const Schedule& schedule) {
-  Injector injector{schedule.seed};
+  Injector injector{schedule.seed, Choices{schedule.seed}};
   injector.planned_ = schedule.faults;
   std::ranges::sort(injector.planned_, {},
                     [](const Injection& one) { return std::pair{place_of(one), one.amount}; });
@@ -47,7 +46,7 @@ Injector Injector::from_schedule(const Schedule& schedule) {
 
 void Injector::choose_rates(Fault allowed) {
   for (const FaultKind& kind : fault_kinds) {
-    const std::uint64_t choice = draw_below(2 * rates);
+    const std::uint64_t choice = choices_.below(2 * rates);
     if (choice < rates || !has(allowed, kind.fault)) continue;
     enabled_ |= kind.fault;
     // Buffers are sized once in a run, so a low rate would mean never.
@@ -56,23 +55,13 @@ void Injector::choose_rates(Fault allowed) {
   }
 }
 
-// Bytes that have run out read as zeros, and a zero is never a fault.
-std::uint64_t Injector::draw_below(std::uint64_t bound) {
-  if (random_) return random_->below(bound);
-  std::uint64_t drawn = 0;
-  for (std::uint64_t range = 1; range < bound && !bytes_.empty(); range <<= 8U) {
-    drawn += range * static_cast<unsigned char>(bytes_.front());
-    bytes_.remove_prefix(1);
-  }
-  return drawn % bound;
-}
-
 std::optional<std::uint64_t> Injector::drawn_amount(Fault fault, std::uint64_t most) {
-  if (draw_below(one_in_.at(index_of(fault))) != 1) return std::nullopt;
+  if (choices_.below(one_in_.at(index_of(fault))) != 1) return std::nullopt;
   // Every order of magnitude is as likely as any other.
   const std::uint64_t least = kind_of(fault).least;
-  const std::uint64_t width = draw_below(static_cast<unsigned>(std::bit_width(most - least)) + 1U);
-  return least + draw_below(std::min(std::uint64_t{1} << width, most - least + 1));
+  const std::uint64_t width =
+      choices_.below(static_cast<unsigned>(std::bit_width(most - least)) + 1U);
+  return least + choices_.below(std::min(std::uint64_t{1} << width, most - least + 1));
 }
 
 std::optional<std::uint64_t> Injector::planned_amount(Fault fault, const Actor& actor) const {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "ae/flags.hpp"
-#include "sim_poller/random.hpp"
+#include "sim_poller/choices.hpp"
 
 namespace ae::sim {
 
@@ -131,18 +131,16 @@ class Injector {
   [[nodiscard]] const Schedule& injected() const { return injected_; }
 
  private:
-  explicit Injector(std::uint64_t seed) : injected_{seed} {}
+  Injector(std::uint64_t seed, Choices choices) : injected_{seed}, choices_(choices) {}
 
   void choose_rates(Fault allowed);
-  std::uint64_t draw_below(std::uint64_t bound);
   std::optional<std::uint64_t> drawn_amount(Fault fault, std::uint64_t most);
   [[nodiscard]] std::optional<std::uint64_t> planned_amount(Fault fault, const Actor& actor) const;
 
   Schedule injected_;
   Fault enabled_ = Fault::none;
   std::array<std::uint64_t, fault_kinds.size()> one_in_{};
-  std::optional<Random> random_;
-  std::string_view bytes_;          // drawn from when there is no `random_`
+  Choices choices_;  // bytes that have run out give zeros, and a zero is never a fault
   std::vector<Injection> planned_;  // sorted; if there are any, nothing is drawn
 };
 

@@ -16,12 +16,12 @@ constexpr std::size_t most_timers = 1'000'000;
 
 }  // namespace
 
-Process::Process(World& world, const ProcessOptions& options, Factory factory)
-    : world_(world),
-      actor_(world.new_actor(options.name)),
+Process::Process(Stage& stage, const ProcessOptions& options, Factory factory)
+    : stage_(stage),
+      actor_(stage.new_actor(options.name)),
       options_(options),
       factory_(std::move(factory)),
-      epoll_(world.kernel.epoll_create().or_throw("starting a process")) {}
+      epoll_(stage.kernel.epoll_create().or_throw("starting a process")) {}
 
 Process::~Process() {
   state_ = State::dead;
@@ -36,14 +36,14 @@ void Process::run_program(const auto& code) {
   } catch (const Abandoned&) {  // the cause is on record, or the process is dead
   } catch (...) {
     if (state_ != State::dead && may_give_up_) {
-      world_.note(actor_, [] { return "throws " + in_quotes(current_exception_text()); });
+      stage_.note(actor_, [] { return "throws " + in_quotes(current_exception_text()); });
       state_ = State::exiting;
     } else {
-      world_.fail(actor_, Diagnosis::exception,
+      stage_.fail(actor_, Diagnosis::exception,
                   actor_.name + " threw: " + current_exception_text());
     }
   }
-  running_ = world_.in_dead_process = false;
+  running_ = stage_.in_dead_process = false;
 }
 
 void Process::start() {
@@ -51,8 +51,8 @@ void Process::start() {
   next_poll_ = Poll::nested;
   may_give_up_ = asleep_ = stalled_ = false;
   if (++lives_ > 1) {
-    world_.note(actor_, [] { return "restarts"; });
-    --world_.processes_down;
+    stage_.note(actor_, [] { return "restarts"; });
+    --stage_.processes_down;
   }
   loop_owner_ = std::make_unique<Loop>(*this, any_descriptor);
   loop_ = loop_owner_.get();
@@ -70,7 +70,7 @@ bool Process::take_turn() {
     exit();
     return true;
   }
-  const bool due = world_.now() >= wake_at_;
+  const bool due = stage_.now() >= wake_at_;
   if (state_ == State::down && due) {
     start();
     return true;
@@ -79,15 +79,15 @@ bool Process::take_turn() {
   if (!std::exchange(stalled_, false)) {
     collect();
     if (batch_.empty() && !due) return false;
-    if (const auto pause = world_.chance(Fault::stall, actor_)) {
+    if (const auto pause = stage_.chance(Fault::stall, actor_)) {
       stalled_ = true;
-      wake_at_ = world_.now() + Duration{*pause};
+      wake_at_ = stage_.now() + Duration{*pause};
       return true;
     }
   }
-  const std::uint64_t progress = world_.progress;
+  const std::uint64_t progress = stage_.progress;
   run_program([this] { iterate(); });
-  count_spin(world_.progress != progress);
+  count_spin(stage_.progress != progress);
   return true;
 }
 
@@ -97,7 +97,7 @@ void Process::iterate() {
   loop_->run_once(Run::events | Run::after_sleep).or_throw("polling");
   if (state_ != State::up) return;
   if (loop_->timer_count() > most_timers) {
-    world_.fail(actor_, Diagnosis::timers_piling_up, actor_.name + " has over a million timers");
+    stage_.fail(actor_, Diagnosis::timers_piling_up, actor_.name + " has over a million timers");
   } else if (loop_->stopping()) {
     state_ = State::exiting;
   } else {
@@ -109,29 +109,29 @@ void Process::go_to_sleep() {
   next_poll_ = Poll::going_to_sleep;
   static_cast<void>(loop_->run_once(Run::events | Run::before_sleep));
   if (state_ != State::up) return;
-  if (wake_at_ > world_.now() && world_.chance(Fault::interrupt, actor_)) interrupt();
-  if (const auto choice = world_.chance(Fault::spurious_readiness, actor_)) {
+  if (wake_at_ > stage_.now() && stage_.chance(Fault::interrupt, actor_)) interrupt();
+  if (const auto choice = stage_.chance(Fault::spurious_readiness, actor_)) {
     add_false_readiness(*choice);
   }
-  if (const auto step = world_.chance(Fault::clock_forward, actor_)) {
-    world_.kernel.step_wall_clock(std::chrono::seconds{*step});
+  if (const auto step = stage_.chance(Fault::clock_forward, actor_)) {
+    stage_.kernel.step_wall_clock(std::chrono::seconds{*step});
   }
-  if (const auto step = world_.chance(Fault::clock_back, actor_)) {
-    world_.kernel.step_wall_clock(-std::chrono::seconds{*step});
+  if (const auto step = stage_.chance(Fault::clock_back, actor_)) {
+    stage_.kernel.step_wall_clock(-std::chrono::seconds{*step});
   }
 }
 
 Result<> Process::poll(Timeout timeout, std::vector<Ready>& batch) {
   const Poll purpose = std::exchange(next_poll_, Poll::nested);
   if (purpose == Poll::going_to_sleep) {
-    wake_at_ = timeout ? world_.now() + Delay{*timeout} : Instant::max();
+    wake_at_ = timeout ? stage_.now() + Delay{*timeout} : Instant::max();
     static_cast<void>(enter());
     asleep_ = true;
     return would_block;
   }
   if (purpose == Poll::nested) {
     if (timeout != Duration::zero() || asleep_) {
-      world_.fail(actor_, Diagnosis::misuse,
+      stage_.fail(actor_, Diagnosis::misuse,
                   actor_.name + " runs its own loop, which is the simulation's job. Only a file " +
                       "or timer handler may do so, and only with Run::dont_wait");
       throw Abandoned{};
@@ -154,7 +154,7 @@ Result<> Process::change(int fd, Mask before, Mask after) {
   const Watch watch{epoll_, events_for(after) | when(edge, Events::edge_triggered),
                     static_cast<std::uint64_t>(fd)};
   const auto changed =
-      world_.kernel.epoll_ctl(epoll_, op, (*entry)->kernel_fd, watch.events, watch.data);
+      stage_.kernel.epoll_ctl(epoll_, op, (*entry)->kernel_fd, watch.events, watch.data);
   if (!changed) return changed;
   if ((*entry)->socket) (*entry)->socket.watched_by(watch);
   return {};
@@ -163,7 +163,7 @@ Result<> Process::change(int fd, Mask before, Mask after) {
 // Adds what is ready to the batch, which holds at most one false entry beforehand.
 void Process::collect() {
   events_.resize(std::max(events_.size(), entries_.size() + 1));
-  const int count = world_.kernel.epoll_wait(epoll_, events_, 0).or_throw("epoll_wait");
+  const int count = stage_.kernel.epoll_wait(epoll_, events_, 0).or_throw("epoll_wait");
   const int falsely_ready = batch_.empty() ? -1 : batch_.front().fd;
   for (const auto& event : std::span{events_}.first(static_cast<std::size_t>(count))) {
     Socket& socket = entries_[event.data.u64].socket;
@@ -187,8 +187,8 @@ void Process::add_false_readiness(std::uint64_t choice) {
 }
 
 void Process::count_spin(bool progressed) {
-  if (progressed || std::exchange(spinning_since_, world_.now()) != world_.now()) spins_ = 0;
-  if (++spins_ <= world_.rules.spin_limit) return;
+  if (progressed || std::exchange(spinning_since_, stage_.now()) != stage_.now()) spins_ = 0;
+  if (++spins_ <= stage_.rules.spin_limit) return;
   std::string cause = "its timeout is zero";
   batch_.clear();
   collect();
@@ -196,55 +196,55 @@ void Process::count_spin(bool progressed) {
     cause = "fd " + std::to_string(batch_.front().fd) + " stays " +
             (has(batch_.front().mask, Mask::readable) ? "readable" : "writable");
   }
-  world_.fail(actor_, Diagnosis::busy_loop,
-              actor_.name + " ran " + std::to_string(world_.rules.spin_limit) +
+  stage_.fail(actor_, Diagnosis::busy_loop,
+              actor_.name + " ran " + std::to_string(stage_.rules.spin_limit) +
                   " iterations with no sleep and no I/O: " + cause);
 }
 
 void Process::interrupt() {
-  if (is_up() && !stalled_) wake_at_ = std::min(wake_at_, world_.now());
+  if (is_up() && !stalled_) wake_at_ = std::min(wake_at_, stage_.now());
 }
 
 void Process::crash(std::uint64_t unsynced_bytes) {
   if (state_ == State::down || state_ == State::dead || state_ == State::exited) return;
-  world_.note(actor_, [] { return "crashes"; });
+  stage_.note(actor_, [] { return "crashes"; });
   state_ = State::dead;
-  world_.in_dead_process |= running_;
-  ++world_.disruptions;
+  stage_.in_dead_process |= running_;
+  ++stage_.disruptions;
   close_everything();
-  for (const std::string& path : written_files_) world_.kernel.lose_unsynced(path, unsynced_bytes);
+  for (const std::string& path : written_files_) stage_.kernel.lose_unsynced(path, unsynced_bytes);
 }
 
 void Process::exit() {
   if (state_ == State::down || state_ == State::exited) return;
   if (state_ != State::dead) {
     state_ = State::exiting;
-    world_.note(actor_, [] { return "exits"; });
+    stage_.note(actor_, [] { return "exits"; });
   }
   destroy_program();
   const bool restart = state_ == State::dead || may_give_up_;
   const auto open = std::ranges::find_if(entries_, [](auto& e) { return e.kernel_fd >= 0; });
   if (!restart && open != entries_.end()) {
-    world_.fail(actor_, Diagnosis::descriptor_leaked,
+    stage_.fail(actor_, Diagnosis::descriptor_leaked,
                 actor_.name + " was destroyed, and fd " + std::to_string(open - entries_.begin()) +
                     " is still open");
   }
   close_everything();
   if (restart) {
-    ++world_.disruptions;
-    ++world_.processes_down;
+    ++stage_.disruptions;
+    ++stage_.processes_down;
   }
   state_ = restart ? State::down : State::exited;
-  wake_at_ = restart ? world_.now() + restart_delay : Instant::max();
+  wake_at_ = restart ? stage_.now() + restart_delay : Instant::max();
 }
 
 void Process::destroy_program() {
-  const bool was_in_dead_process = world_.in_dead_process;
-  world_.in_dead_process |= state_ == State::dead;
+  const bool was_in_dead_process = stage_.in_dead_process;
+  stage_.in_dead_process |= state_ == State::dead;
   idle_calls_ = 0;
   program_.reset();
   loop_owner_.reset();
-  world_.in_dead_process = was_in_dead_process;
+  stage_.in_dead_process = was_in_dead_process;
 }
 
 void Process::close_everything() {
@@ -271,7 +271,7 @@ std::optional<Failure> Process::leftovers() const {
                                                      ", whose peer has gone"};
   }
   const std::size_t timers = loop_->timer_count();
-  if (timers - std::min(timers, timers_at_start_) > world_.rules.spare_timers) {
+  if (timers - std::min(timers, timers_at_start_) > stage_.rules.spare_timers) {
     return Failure{Diagnosis::timers_piling_up,
                    actor_.name + " has " + counted(timers, "timer") +
                        " after its clients have gone, and started with " +

@@ -13,7 +13,7 @@
 
 #include "ae/environment.hpp"
 #include "sim_poller/runner/socket.hpp"
-#include "sim_poller/runner/world.hpp"
+#include "sim_poller/runner/stage.hpp"
 
 namespace ae::sim {
 
@@ -29,7 +29,7 @@ class Process final : public Environment {
  public:
   using Factory = std::function<std::any(Environment&)>;  // gives a std::shared_ptr to the program
 
-  Process(World& world, const ProcessOptions& options, Factory factory);
+  Process(Stage& stage, const ProcessOptions& options, Factory factory);
   ~Process() override;
 
   // ---- For tests --------------------------------------------------------------------------------
@@ -145,7 +145,7 @@ class Process final : public Environment {
   template <class T>
   Result<T> noted(Result<T> result, const auto& make_call_text, std::string_view bytes = {});
 
-  World& world_;
+  Stage& stage_;
   Actor actor_;
   ProcessOptions options_;
   Factory factory_;

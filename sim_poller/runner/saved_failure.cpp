@@ -2,31 +2,14 @@
 
 #include <algorithm>
 #include <charconv>
-#include <fstream>
 #include <vector>
 
 namespace ae::sim {
 namespace {
 
 constexpr std::string_view first_line = "ae-failure 1";
-constexpr std::string_view blanks = " \t\r\xc2\xa0";  // and a web page's no-break space
-constexpr std::size_t largest_file = std::size_t{1} << 20U;
 
 using Words = std::vector<std::string>;
-
-// In lower case, without the comment.
-Words words_of(std::string_view line) {
-  Words words(1);
-  for (const char c : line.substr(0, line.find('#'))) {
-    if (blanks.find(c) == std::string_view::npos) {
-      words.back() += in_lower_case(c);
-    } else if (!words.back().empty()) {
-      words.emplace_back();
-    }
-  }
-  if (words.back().empty()) words.pop_back();
-  return words;
-}
 
 std::uint64_t number_in(const std::string& word, std::uint64_t least, std::uint64_t most) {
   const auto number = whole_number(word);
@@ -98,39 +81,17 @@ std::string to_text(const SavedFailure& saved, std::string_view remark) {
 }
 
 SavedFailure parse_saved_failure(std::string_view text) {
-  if (text.size() > largest_file) throw FormatError("it is over 1 MiB, which no saved failure is");
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    throw FormatError("it is in UTF-16: save it as UTF-8");
-  }
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  const char newline = text.find('\n') == std::string_view::npos ? '\r' : '\n';
-
   SavedFailure saved;
   std::size_t position = 0;
-  for (std::size_t number = 1; !text.empty(); ++number) {
-    const std::string_view line = text.substr(0, text.find(newline));
-    text.remove_prefix(std::min(text.size(), line.size() + 1));
+  for (const Line& line : lines_of(text)) {
     try {
-      if (const Words words = words_of(line); !words.empty()) read_line(words, position++, saved);
+      read_line(line.words, position++, saved);
     } catch (const FormatError& error) {
-      throw FormatError("line " + std::to_string(number) + ": " + error.what());
+      throw FormatError(line.number, error.what());
     }
   }
   if (position < 3) throw FormatError("it ends before its `seed` line");
   return saved;
-}
-
-SavedFailure read_saved_failure(const std::string& path) {
-  std::ifstream file{path, std::ios::binary};
-  std::string text(largest_file + 1, '\0');
-  file.read(text.data(), std::ssize(text));
-  text.resize(static_cast<std::size_t>(file.gcount()));
-  try {
-    if (!file.is_open() || file.bad()) throw FormatError("it is not a file that can be read");
-    return parse_saved_failure(text);
-  } catch (const FormatError& error) {
-    throw FormatError("cannot replay " + path + ": " + error.what());
-  }
 }
 
 }  // namespace ae::sim

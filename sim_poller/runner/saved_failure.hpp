@@ -2,12 +2,12 @@
 
 #include <cstdint>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 
 #include "sim_poller/runner/faults.hpp"
-#include "sim_poller/runner/world.hpp"
+#include "sim_poller/runner/stage.hpp"
+#include "sim_poller/text/text_file.hpp"
 
 // The text of NAME.failure. docs/simulation.md describes it.
 namespace ae::sim {
@@ -20,15 +20,8 @@ struct SavedFailure {
   bool operator==(const SavedFailure&) const = default;
 };
 
-// Its message names the place and the cause.
-class FormatError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
 std::string to_text(const SavedFailure& saved, std::string_view remark);
-SavedFailure parse_saved_failure(std::string_view text);
-SavedFailure read_saved_failure(const std::string& path);
+SavedFailure parse_saved_failure(std::string_view text);  // throws FormatError
 
 std::optional<std::uint64_t> whole_number(std::string_view digits);
 

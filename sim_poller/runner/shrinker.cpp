@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "sim_poller/shrinking.hpp"
+
 namespace ae::sim {
 namespace {
 
@@ -18,7 +20,8 @@ class Shrinker {
   Schedule run() {
     for (Schedule before{~best_.seed}; before != best_;) {
       before = best_;
-      remove_runs();
+      remove_runs(best_.faults,
+                  [&](auto first, auto count) { return adopt(without(first, count)); });
       if (size() > few_faults) continue;
       while (remove_one_and_move_another()) {
       }
@@ -41,18 +44,7 @@ class Shrinker {
   }
 
   [[nodiscard]] Schedule without(std::size_t first, std::size_t count) const {
-    Schedule rest = best_;
-    const auto begin = rest.faults.begin() + static_cast<std::ptrdiff_t>(first);
-    rest.faults.erase(begin, begin + static_cast<std::ptrdiff_t>(std::min(count, size() - first)));
-    return rest;
-  }
-
-  void remove_runs() {
-    for (std::size_t length = size(); length > 0; length /= 2) {
-      for (std::size_t first = 0; first < size();) {
-        if (!adopt(without(first, length))) first += length;
-      }
-    }
+    return {best_.seed, without_run(best_.faults, first, count)};
   }
 
   // A fault often stays only because it adds a system call, and so puts another in its place.

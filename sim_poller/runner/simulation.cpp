@@ -12,38 +12,38 @@ constexpr Duration round_time{10};
 }  // namespace
 
 Simulation::Simulation(Injector faults, const Rules& rules, Recording recording)
-    : world_(std::move(faults), rules, recording), random_(Random{seed()}.next()) {}
+    : stage_(std::move(faults), rules, recording), random_(Random{seed()}.next()) {}
 
 Outcome Simulation::once(const Test& test, Injector faults, const Rules& rules,
                          Recording recording) {
   Simulation simulation{std::move(faults), rules, recording};
-  World& world = simulation.world_;
+  Stage& stage = simulation.stage_;
   try {
     test(simulation);
   } catch (const Abandoned&) {  // the cause is on record
   } catch (...) {
-    world.fail(world.test, Diagnosis::exception, "the test threw: " + current_exception_text());
+    stage.fail(stage.test, Diagnosis::exception, "the test threw: " + current_exception_text());
   }
   if (!simulation.ended_) {
-    world.fail(world.test, Diagnosis::misuse, "the test returned without calling run()");
+    stage.fail(stage.test, Diagnosis::misuse, "the test returned without calling run()");
   } else if (simulation.audience_.unfinished > 0) {
-    world.fail(world.test, Diagnosis::misuse,
+    stage.fail(stage.test, Diagnosis::misuse,
                "a client has steps left after run(): script it earlier");
   }
   simulation.destroy_programs();
-  return {world.failure(), world.schedule(), std::move(world.timeline())};
+  return {stage.failure(), stage.schedule(), std::move(stage.timeline())};
 }
 
 Process& Simulation::launch(const ProcessOptions& options, Process::Factory factory) {
   if (ended_) refuse("nothing starts after run()");
   Process& process =
-      *processes_.emplace_back(std::make_unique<Process>(world_, options, std::move(factory)));
+      *processes_.emplace_back(std::make_unique<Process>(stage_, options, std::move(factory)));
   process.start();
   return process;
 }
 
 Client& Simulation::client(std::string_view name) {
-  return clients_.emplace_back(world_, audience_, name, clients_.size());
+  return clients_.emplace_back(stage_, audience_, name, clients_.size());
 }
 
 void Simulation::always(std::string claim, std::function<bool()> holds) {
@@ -51,16 +51,16 @@ void Simulation::always(std::string claim, std::function<bool()> holds) {
 }
 
 bool Simulation::check(bool condition, std::string_view claim) {
-  if (!condition) world_.fail(world_.test, Diagnosis::check_failed, claim);
+  if (!condition) stage_.fail(stage_.test, Diagnosis::check_failed, claim);
   return condition;
 }
 
 void Simulation::note(std::string_view text) {
-  if (!world_.in_dead_process) world_.note(world_.test, [text] { return std::string{text}; });
+  if (!stage_.in_dead_process) stage_.note(stage_.test, [text] { return std::string{text}; });
 }
 
 void Simulation::refuse(std::string_view misuse) {
-  world_.fail(world_.test, Diagnosis::misuse, misuse);
+  stage_.fail(stage_.test, Diagnosis::misuse, misuse);
   throw Abandoned{};
 }
 
@@ -74,10 +74,10 @@ void Simulation::run_phase(const auto& phase) {
     phase();
   } catch (const Abandoned&) {  // the cause is on record
   } catch (...) {
-    world_.fail(world_.test, Diagnosis::exception, "a callback threw: " + current_exception_text());
+    stage_.fail(stage_.test, Diagnosis::exception, "a callback threw: " + current_exception_text());
   }
   running_ = false;
-  if (!world_.failure()) return;
+  if (!stage_.failure()) return;
   destroy_programs();
   throw Abandoned{};
 }
@@ -96,33 +96,33 @@ void Simulation::run_clients() {
 }
 
 void Simulation::run_for(Delay duration) {
-  run_phase([this, end = world_.now() + duration] {
-    while (!world_.failure() && world_.now() <= end) {
+  run_phase([this, end = stage_.now() + duration] {
+    while (!stage_.failure() && stage_.now() <= end) {
       if (take_turns()) continue;
-      if (world_.now() == end) return;
+      if (stage_.now() == end) return;
       sleep_until(end);
     }
   });
 }
 
 void Simulation::await_clients() {
-  const Rules& rules = world_.rules;
-  const Instant limit = world_.now() + Delay{rules.time_limit};
-  audience_.latest_advance = world_.now();
-  while (audience_.unfinished > 0 && !world_.failure()) {
+  const Rules& rules = stage_.rules;
+  const Instant limit = stage_.now() + Delay{rules.time_limit};
+  audience_.latest_advance = stage_.now();
+  while (audience_.unfinished > 0 && !stage_.failure()) {
     const bool busy = take_turns();
     if (audience_.unfinished == 0) return;
     // The others may be waiting for what a sleeping client will do.
     const Instant out_of_patience =
         audience_.sleeping > 0 ? limit : audience_.latest_advance + Delay{rules.patience};
-    if (!busy && world_.now() < std::min(limit, out_of_patience)) {
+    if (!busy && stage_.now() < std::min(limit, out_of_patience)) {
       sleep_until(std::min(limit, out_of_patience));
-    } else if (world_.now() >= limit) {
+    } else if (stage_.now() >= limit) {
       fail_as_blocked("when Rules::time_limit runs out");
-    } else if (world_.now() >= out_of_patience) {
-      if (world_.is_calm()) fail_as_blocked("after the faults have stopped");
+    } else if (stage_.now() >= out_of_patience) {
+      if (stage_.is_calm()) fail_as_blocked("after the faults have stopped");
       stop_faults();
-      audience_.latest_advance = world_.now();
+      audience_.latest_advance = stage_.now();
     }
   }
 }
@@ -135,47 +135,47 @@ void Simulation::fail_as_blocked(const std::string& how_long) {
     message += ", and " + std::to_string(audience_.unfinished - 1) + " more are waiting";
   }
   for (const auto& process : processes_) message += "; " + process->status();
-  world_.fail(waiting->actor_, Diagnosis::blocks_for_ever, message);
+  stage_.fail(waiting->actor_, Diagnosis::blocks_for_ever, message);
 }
 
 void Simulation::drain() {
   // An idle connection is a state worth a look, and a program may spin only while it lasts.
-  const Instant settled_by = world_.now() + Delay{std::chrono::milliseconds{1}};
-  while (!world_.failure() && world_.now() < settled_by && take_turns()) {
+  const Instant settled_by = stage_.now() + Delay{std::chrono::milliseconds{1}};
+  while (!stage_.failure() && stage_.now() < settled_by && take_turns()) {
   }
-  if (world_.failure()) return;
+  if (stage_.failure()) return;
   for (Client& client : clients_) client.hang_up();
-  const Instant limit = world_.now() + Delay{world_.rules.patience};
-  while (!world_.failure() && world_.now() < limit) {
+  const Instant limit = stage_.now() + Delay{stage_.rules.patience};
+  while (!stage_.failure() && stage_.now() < limit) {
     if (take_turns()) continue;
     if (std::ranges::all_of(processes_, &Process::is_settled)) return;
     sleep_until(limit);
   }
   for (const auto& process : processes_) {
     if (const auto left = process->leftovers()) {
-      world_.fail(process->actor_, left->diagnosis, left->message);
+      stage_.fail(process->actor_, left->diagnosis, left->message);
     }
   }
 }
 
 // One round. False if nobody had anything to do.
 bool Simulation::take_turns() {
-  const std::uint64_t progress = world_.progress;
+  const std::uint64_t progress = stage_.progress;
   bool busy = give_clients_turns();
   // By index, because a callback may start a process.
-  for (std::size_t i = 0; i < processes_.size() && !world_.failure(); ++i) {
+  for (std::size_t i = 0; i < processes_.size() && !stage_.failure(); ++i) {
     if (!processes_[i]->take_turn()) continue;
     busy = true;
     check_invariants();
   }
-  if (world_.progress != progress && !world_.failure()) world_.kernel.sleep(round_time);
+  if (stage_.progress != progress && !stage_.failure()) stage_.kernel.sleep(round_time);
   return busy;
 }
 
 bool Simulation::give_clients_turns() {
   if (audience_.unfinished == 0) return false;
   client_events_.resize(clients_.size());
-  const int count = world_.kernel.epoll_wait(audience_.epoll, client_events_, 0).or_throw("wait");
+  const int count = stage_.kernel.epoll_wait(audience_.epoll, client_events_, 0).or_throw("wait");
   for (const auto& event : std::span{client_events_}.first(static_cast<std::size_t>(count))) {
     Client& client = clients_[event.data.u64];
     client.socket_.visible(Events{event.events});
@@ -184,7 +184,7 @@ bool Simulation::give_clients_turns() {
   clients_in_turn_.clear();
   std::swap(clients_in_turn_, audience_.runnable);
   for (Client* client : clients_in_turn_) {
-    if (world_.failure()) break;
+    if (stage_.failure()) break;
     client->take_turn();
     check_invariants();
   }
@@ -194,16 +194,16 @@ bool Simulation::give_clients_turns() {
 // Or until a process is due, or until the kernel has done the next thing that is scheduled.
 void Simulation::sleep_until(Instant limit) {
   for (const auto& process : processes_) limit = std::min(limit, process->wake_at_);
-  if (limit <= world_.now()) return;
+  if (limit <= stage_.now()) return;
   int looks = 0;
   const auto after_one_event = [&looks] { return Kernel::Collected{looks++}; };
   constexpr Duration longest = longest_wait;
-  world_.kernel.wait(std::min(limit - world_.now(), longest), after_one_event).or_throw("sleeping");
+  stage_.kernel.wait(std::min(limit - stage_.now(), longest), after_one_event).or_throw("sleeping");
 }
 
 void Simulation::check_invariants() {
   for (const Invariant& invariant : invariants_) {
-    if (!world_.failure()) check(invariant.holds(), invariant.claim);
+    if (!stage_.failure()) check(invariant.holds(), invariant.claim);
   }
 }
 

@@ -13,7 +13,7 @@
 #include "ae/environment.hpp"
 #include "sim_poller/runner/client.hpp"
 #include "sim_poller/runner/process.hpp"
-#include "sim_poller/runner/world.hpp"
+#include "sim_poller/runner/stage.hpp"
 
 namespace ae::sim {
 
@@ -74,7 +74,7 @@ class Simulation {
 
   void run_clients();  // until every script has finished
   void run_for(Delay duration);
-  void stop_faults() { world_.stop_faults(); }
+  void stop_faults() { stage_.stop_faults(); }
 
   // ---- At any time ------------------------------------------------------------------------------
 
@@ -83,9 +83,9 @@ class Simulation {
   void note(std::string_view text);  // a line of the timeline
 
   Random& random() { return random_; }  // for the test's choices, which faults do not disturb
-  [[nodiscard]] std::uint64_t seed() const { return world_.schedule().seed; }
-  [[nodiscard]] Duration elapsed() const { return world_.now() - start_; }
-  Kernel& kernel() { return world_.kernel; }  // for its disk and its wall clock
+  [[nodiscard]] std::uint64_t seed() const { return stage_.schedule().seed; }
+  [[nodiscard]] Duration elapsed() const { return stage_.now() - start_; }
+  Kernel& kernel() { return stage_.kernel; }  // for its disk and its wall clock
 
  private:
   struct Invariant {
@@ -107,10 +107,10 @@ class Simulation {
   void fail_as_blocked(const std::string& how_long);
   void destroy_programs();
 
-  World world_;
+  Stage stage_;
   Random random_;
-  Instant start_ = world_.now();
-  Audience audience_{world_};
+  Instant start_ = stage_.now();
+  Audience audience_{stage_};
   std::deque<Client> clients_;
   std::vector<Kernel::EpollEvent> client_events_;
   std::vector<Client*> clients_in_turn_;

@@ -24,30 +24,30 @@ void reveal(Kernel& kernel, Connection::End& end) {
 
 }  // namespace
 
-Socket::Socket(World& world, Actor& actor, std::shared_ptr<Connection> connection, std::size_t side)
-    : world_(&world), actor_(&actor), connection_(std::move(connection)), side_(side) {}
+Socket::Socket(Stage& stage, Actor& actor, std::shared_ptr<Connection> connection, std::size_t side)
+    : stage_(&stage), actor_(&actor), connection_(std::move(connection)), side_(side) {}
 
-Result<Socket> Socket::connect(World& world, Actor& actor, Owner owner, Endpoint endpoint) {
-  const bool refused = world.chance(Fault::refusal, actor).has_value();
-  const std::uint64_t disruptions_before = world.disruptions;
-  if (owner == Owner::process && (refused || world.processes_down > 0)) ++world.disruptions;
-  const auto fd = world.kernel.connect(refused ? nobody : endpoint);
+Result<Socket> Socket::connect(Stage& stage, Actor& actor, Owner owner, Endpoint endpoint) {
+  const bool refused = stage.chance(Fault::refusal, actor).has_value();
+  const std::uint64_t disruptions_before = stage.disruptions;
+  if (owner == Owner::process && (refused || stage.processes_down > 0)) ++stage.disruptions;
+  const auto fd = stage.kernel.connect(refused ? nobody : endpoint);
   if (!fd) return fd.error();
-  const Socket socket{world, actor, std::make_shared<Connection>(), 0};
+  const Socket socket{stage, actor, std::make_shared<Connection>(), 0};
   socket.own().fd = *fd;
   socket.connection_->scripted = owner == Owner::client;
   socket.connection_->refused = refused;
   socket.connection_->disruptions_before = disruptions_before;
-  world.unaccepted[*world.kernel.local_port(*fd)] = socket.connection_;
+  stage.unaccepted[*stage.kernel.local_port(*fd)] = socket.connection_;
   return socket;
 }
 
-Result<Socket> Socket::accept(World& world, Actor& actor, int listener) {
-  const auto fd = world.kernel.accept(listener);
+Result<Socket> Socket::accept(Stage& stage, Actor& actor, int listener) {
+  const auto fd = stage.kernel.accept(listener);
   if (!fd) return fd.error();
   // A test may connect through the kernel itself, and the faults then know only this end.
-  auto known = world.unaccepted.extract(*world.kernel.peer_port(*fd));
-  Socket socket{world, actor, known ? known.mapped() : std::make_shared<Connection>(), 1};
+  auto known = stage.unaccepted.extract(*stage.kernel.peer_port(*fd));
+  Socket socket{stage, actor, known ? known.mapped() : std::make_shared<Connection>(), 1};
   socket.own().fd = *fd;
   if (socket.was_reset()) socket.reset();
   return socket;
@@ -59,31 +59,31 @@ std::uint64_t Socket::readable() const {
 
 Events Socket::visible(Events events) {
   if (!own().hidden_from) return events;
-  if (has(events, Events::error | Events::hang_up)) reveal(world_->kernel, own());
+  if (has(events, Events::error | Events::hang_up)) reveal(stage_->kernel, own());
   return events - when(own().hidden_from && readable() == 0, Events::in);
 }
 
 bool Socket::faults_are_to_blame() const {
-  return was_reset() || world_->disruptions != connection_->disruptions_before;
+  return was_reset() || stage_->disruptions != connection_->disruptions_before;
 }
 
 // A process may learn only now that a fault has cut it off from another, and so drop a client that
 // came after the fault.
 void Socket::pass_on_blame() {
-  if (!connection_->scripted && faults_are_to_blame()) ++world_->disruptions;
+  if (!connection_->scripted && faults_are_to_blame()) ++stage_->disruptions;
 }
 
 void Socket::risk_reset() {
-  if (was_reset() || !world_->chance(Fault::reset, *actor_)) return;
-  if (!connection_->scripted) ++world_->disruptions;
+  if (was_reset() || !stage_->chance(Fault::reset, *actor_)) return;
+  if (!connection_->scripted) ++stage_->disruptions;
   reset();
 }
 
 void Socket::reset() {
   connection_->reset = true;
   for (End& end : connection_->ends) {
-    reveal(world_->kernel, end);
-    if (end.fd >= 0) static_cast<void>(world_->kernel.shutdown(end.fd, Shutdown::both));
+    reveal(stage_->kernel, end);
+    if (end.fd >= 0) static_cast<void>(stage_->kernel.shutdown(end.fd, Shutdown::both));
   }
 }
 
@@ -92,7 +92,7 @@ Result<> Socket::take_error() {
     pass_on_blame();
     return std::exchange(own().knows_of_reset, true) ? std::errc{} : std::errc::connection_reset;
   }
-  const auto pending = world_->kernel.take_error(fd());
+  const auto pending = stage_->kernel.take_error(fd());
   if (!pending) pass_on_blame();
   return pending;
 }
@@ -109,13 +109,13 @@ Result<std::size_t> Socket::read(std::span<char> buffer) {
     buffer = buffer.first(available);
   }
   const auto cut = available > 1 && !is_clients()
-                       ? world_->chance(Fault::short_read, *actor_, available - 1)
+                       ? stage_->chance(Fault::short_read, *actor_, available - 1)
                        : std::nullopt;
-  const auto count = world_->kernel.read(fd(), cut ? buffer.first(*cut) : buffer);
+  const auto count = stage_->kernel.read(fd(), cut ? buffer.first(*cut) : buffer);
   if (count) own().consumed += *count;
   if (count ? *count == 0 : count.error() != would_block) pass_on_blame();
   // A short read means that the socket is drained (epoll(7)), so the rest has to arrive anew.
-  if (cut) raise_edge(world_->kernel, own());
+  if (cut) raise_edge(stage_->kernel, own());
   return count;
 }
 
@@ -125,31 +125,31 @@ Result<std::size_t> Socket::write(std::string_view bytes) {
     const auto pending = take_error();
     return pending ? std::errc::broken_pipe : pending.error();
   }
-  const auto cut = bytes.size() > 1 ? world_->chance(Fault::short_write, *actor_, bytes.size() - 1)
+  const auto cut = bytes.size() > 1 ? stage_->chance(Fault::short_write, *actor_, bytes.size() - 1)
                                     : std::nullopt;
-  const auto count = world_->kernel.write(fd(), bytes.substr(0, cut.value_or(bytes.size())));
-  if (cut) raise_edge(world_->kernel, own());
+  const auto count = stage_->kernel.write(fd(), bytes.substr(0, cut.value_or(bytes.size())));
+  if (cut) raise_edge(stage_->kernel, own());
   if (!count && count.error() != would_block) pass_on_blame();
   if (!count || *count == 0) return count;
 
   // These bytes carry the ACK that the peer may be waiting for.
   own().ack_due = {};
-  if (own().awaits_ack) reveal(world_->kernel, own());
+  if (own().awaits_ack) reveal(stage_->kernel, own());
   risk_delay(*count);
   peer().arrived += *count;
-  if (peer().ack_due <= world_->now()) peer().ack_due = world_->now() + delayed_ack;
+  if (peer().ack_due <= stage_->now()) peer().ack_due = stage_->now() + delayed_ack;
   return count;
 }
 
 void Socket::risk_delay(std::size_t size) {
   if (peer().awaits_ack && peer().arrived + size - *peer().hidden_from >= full_segment) flush();
   if (peer().hidden_from) return;  // they queue behind bytes that are already late
-  const Duration until_ack = peer().ack_due - world_->now();
+  const Duration until_ack = peer().ack_due - stage_->now();
   const bool may_wait = !own().no_delay && size < full_segment && until_ack > Duration::zero();
-  if (may_wait && world_->chance(Fault::nagle, *actor_)) {
+  if (may_wait && stage_->chance(Fault::nagle, *actor_)) {
     hide_from_peer(until_ack);
     peer().awaits_ack = true;
-  } else if (const auto latency = world_->chance(Fault::latency, *actor_)) {
+  } else if (const auto latency = stage_->chance(Fault::latency, *actor_)) {
     hide_from_peer(Duration{*latency});
   }
 }
@@ -157,13 +157,13 @@ void Socket::risk_delay(std::size_t size) {
 void Socket::hide_from_peer(Duration delay) {
   peer().hidden_from = peer().arrived;
   const std::shared_ptr<End> end{connection_, &peer()};
-  world_->kernel.schedule(delay, [end, number = ++end->delays](Kernel& kernel) {
+  stage_->kernel.schedule(delay, [end, number = ++end->delays](Kernel& kernel) {
     if (end->delays == number) reveal(kernel, *end);
   });
 }
 
 void Socket::flush() {
-  if (peer().awaits_ack) reveal(world_->kernel, peer());
+  if (peer().awaits_ack) reveal(stage_->kernel, peer());
 }
 
 void Socket::set_no_delay() {
@@ -174,7 +174,7 @@ void Socket::set_no_delay() {
 void Socket::close() {
   flush();
   own().closed = true;
-  world_->kernel.close(std::exchange(own().fd, -1)).or_throw("closing a socket");
+  stage_->kernel.close(std::exchange(own().fd, -1)).or_throw("closing a socket");
   connection_.reset();
 }
 

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "ae/environment.hpp"
-#include "sim_poller/runner/world.hpp"
+#include "sim_poller/runner/stage.hpp"
 
 namespace ae::sim {
 
@@ -41,7 +41,7 @@ struct Connection {
   bool scripted = false;    // a Client made it
   bool refused = false;     // by a fault
   bool reset = false;
-  std::uint64_t disruptions_before = 0;  // World::disruptions when it was made
+  std::uint64_t disruptions_before = 0;  // Stage::disruptions when it was made
 };
 
 // One end of a TCP connection: the kernel's calls, with the network's faults laid over them.
@@ -50,8 +50,8 @@ class Socket {
   enum class Owner : std::uint8_t { process, client };
 
   Socket() = default;
-  static Result<Socket> connect(World& world, Actor& actor, Owner owner, Endpoint endpoint);
-  static Result<Socket> accept(World& world, Actor& actor, int listener);
+  static Result<Socket> connect(Stage& stage, Actor& actor, Owner owner, Endpoint endpoint);
+  static Result<Socket> accept(Stage& stage, Actor& actor, int listener);
 
   explicit operator bool() const { return connection_ != nullptr; }
   [[nodiscard]] int fd() const { return own().fd; }
@@ -78,7 +78,7 @@ class Socket {
  private:
   using End = Connection::End;
 
-  Socket(World& world, Actor& actor, std::shared_ptr<Connection> connection, std::size_t side);
+  Socket(Stage& stage, Actor& actor, std::shared_ptr<Connection> connection, std::size_t side);
 
   [[nodiscard]] End& own() const { return connection_->ends[side_]; }
   [[nodiscard]] End& peer() const { return connection_->ends[1 - side_]; }
@@ -89,7 +89,7 @@ class Socket {
   void risk_delay(std::size_t size);
   void hide_from_peer(Duration delay);
 
-  World* world_ = nullptr;
+  Stage* stage_ = nullptr;
   Actor* actor_ = nullptr;
   std::shared_ptr<Connection> connection_;
   std::size_t side_ = 0;

@@ -28,9 +28,9 @@ Result<T> Process::noted(Result<T> result, const auto& make_call_text, std::stri
     }
     return std::string{call};
   };
-  world_.note(actor_, make_text, bytes);
+  stage_.note(actor_, make_text, bytes);
   if (std::is_same_v<T, int> ? static_cast<bool>(result) : !bytes.empty()) {
-    ++world_.progress;
+    ++stage_.progress;
     idle_calls_ = 0;
   }
   return result;
@@ -40,7 +40,7 @@ void Process::count_call() {
   if (!running_) return;
   if (++idle_calls_ < (state_ == State::dead ? most_calls_when_dead : most_idle_calls)) return;
   idle_calls_ = 0;
-  world_.fail(actor_, Diagnosis::busy_loop,
+  stage_.fail(actor_, Diagnosis::busy_loop,
               actor_.name + " repeats a system call without returning to its loop");
   throw Abandoned{};
 }
@@ -49,7 +49,7 @@ void Process::count_call() {
 // every call failing and having no effect, until it returns to the loop.
 Result<> Process::enter() {
   if (state_ != State::dead) {
-    if (const auto kept = world_.chance(Fault::crash, actor_)) crash(*kept);
+    if (const auto kept = stage_.chance(Fault::crash, actor_)) crash(*kept);
   }
   return state_ == State::dead ? std::errc::io_error : std::errc{};
 }
@@ -68,8 +68,8 @@ Result<> Process::enter_to_open(int count) {
 
 // A program that cannot open what it starts with has nothing to be tested on.
 Result<> Process::room_for(int count) {
-  if (state_ == State::up && world_.chance(Fault::no_descriptors, actor_)) {
-    ++world_.disruptions;
+  if (state_ == State::up && stage_.chance(Fault::no_descriptors, actor_)) {
+    ++stage_.disruptions;
     return std::errc::too_many_files_open;
   }
   const bool fits = first_descriptor + open_ + count <= options_.descriptor_limit;
@@ -93,7 +93,7 @@ int Process::install(Entry entry) {
 Result<FdPair> Process::install(const char* call, Result<FdPair> ends) {
   if (!ends) return noted(ends, [call] { return call; });
   const FdPair pair{install({ends->first}), install({ends->second})};
-  world_.note(actor_, [&] { return call + on(" ->", pair.first) + on(",", pair.second); });
+  stage_.note(actor_, [&] { return call + on(" ->", pair.first) + on(",", pair.second); });
   return pair;
 }
 
@@ -101,50 +101,50 @@ void Process::release(Entry& entry) {
   if (entry.socket) {
     entry.socket.close();
   } else {
-    world_.kernel.close(entry.kernel_fd).or_throw("closing a descriptor");
+    stage_.kernel.close(entry.kernel_fd).or_throw("closing a descriptor");
   }
   entry = {};
   --open_;
-  ++world_.progress;
+  ++stage_.progress;
 }
 
 bool Process::disk_fails() {
-  if (!world_.chance(Fault::disk_error, actor_)) return false;
-  ++world_.disruptions;
+  if (!stage_.chance(Fault::disk_error, actor_)) return false;
+  ++stage_.disruptions;
   may_give_up_ = true;
   return true;
 }
 
 Instant Process::monotonic_time() {
   if (state_ != State::dead) count_call();
-  return world_.now();
+  return stage_.now();
 }
 
 Instant Process::wall_time() {
   if (state_ != State::dead) count_call();
-  return world_.kernel.wall_time();
+  return stage_.kernel.wall_time();
 }
 
 Result<FdPair> Process::pipe() {
   const auto room = enter_to_open(2);
-  return install("pipe", room ? world_.kernel.pipe() : room.error());
+  return install("pipe", room ? stage_.kernel.pipe() : room.error());
 }
 
 Result<FdPair> Process::socket_pair() {
   const auto room = enter_to_open(2);
-  return install("socket_pair", room ? world_.kernel.socket_pair() : room.error());
+  return install("socket_pair", room ? stage_.kernel.socket_pair() : room.error());
 }
 
 Result<int> Process::listen(Endpoint endpoint, int backlog) {
   const auto room = enter_to_open(1);
-  const auto fd = room ? world_.kernel.listen(endpoint, backlog) : room.error();
+  const auto fd = room ? stage_.kernel.listen(endpoint, backlog) : room.error();
   return noted(fd ? install({*fd}) : fd, [&] { return "listen " + std::to_string(endpoint.port); });
 }
 
 Result<int> Process::connect(Endpoint endpoint) {
   const auto room = enter_to_open(1);
   const auto socket =
-      room ? Socket::connect(world_, actor_, Socket::Owner::process, endpoint) : room.error();
+      room ? Socket::connect(stage_, actor_, Socket::Owner::process, endpoint) : room.error();
   return noted<int>(socket ? Result<int>{install({socket->fd(), *socket})} : socket.error(),
                     [&] { return "connect " + std::to_string(endpoint.port); });
 }
@@ -154,7 +154,7 @@ Result<int> Process::accept(int listener) {
   const Entry* entry = find(listener);
   const auto accepted = !room              ? room.error()
                         : entry == nullptr ? std::errc::bad_file_descriptor
-                                           : Socket::accept(world_, actor_, entry->kernel_fd);
+                                           : Socket::accept(stage_, actor_, entry->kernel_fd);
   if (accepted.error() == would_block) return would_block;  // too common to be worth a line
   const auto call = [] { return "accept"; };
   if (!accepted) return noted<int>(accepted.error(), call);
@@ -165,14 +165,14 @@ Result<int> Process::accept(int listener) {
 
 Result<std::uint16_t> Process::local_port(int fd) {
   const auto entry = enter(fd);
-  return entry ? world_.kernel.local_port((*entry)->kernel_fd) : entry.error();
+  return entry ? stage_.kernel.local_port((*entry)->kernel_fd) : entry.error();
 }
 
 Result<> Process::take_error(int fd) {
   const auto entry = enter(fd);
   if (!entry) return entry.error();
   Entry& open = **entry;
-  return noted(open.socket ? open.socket.take_error() : world_.kernel.take_error(open.kernel_fd),
+  return noted(open.socket ? open.socket.take_error() : stage_.kernel.take_error(open.kernel_fd),
                [fd] { return on("take_error", fd); });
 }
 
@@ -181,13 +181,13 @@ Result<> Process::set_no_delay(int fd) {
   if (!entry) return entry.error();
   if ((*entry)->socket) (*entry)->socket.set_no_delay();
   (*entry)->no_delay = true;
-  return world_.kernel.set_no_delay((*entry)->kernel_fd);
+  return stage_.kernel.set_no_delay((*entry)->kernel_fd);
 }
 
 Result<std::size_t> Process::input(int fd, std::span<char> buffer, bool sockets_only) {
   count_call();
   const auto entry = enter(fd);
-  Kernel& kernel = world_.kernel;
+  Kernel& kernel = stage_.kernel;
   const auto count = !entry             ? entry.error()
                      : (*entry)->socket ? (*entry)->socket.read(buffer)
                      : sockets_only     ? kernel.receive((*entry)->kernel_fd, buffer)
@@ -203,12 +203,12 @@ Result<std::size_t> Process::output(int fd, std::string_view bytes, bool sockets
     if (!entry) return entry.error();
     Entry& open = **entry;
     if (open.socket) return open.socket.write(bytes);
-    if (sockets_only) return world_.kernel.send(open.kernel_fd, bytes);
+    if (sockets_only) return stage_.kernel.send(open.kernel_fd, bytes);
     if (open.is_file && disk_fails()) return std::errc::no_space_on_device;
     const auto cut = open.is_file && bytes.size() > 1
-                         ? world_.chance(Fault::short_write, actor_, bytes.size() - 1)
+                         ? stage_.chance(Fault::short_write, actor_, bytes.size() - 1)
                          : std::nullopt;
-    return world_.kernel.write(open.kernel_fd, bytes.substr(0, cut.value_or(bytes.size())));
+    return stage_.kernel.write(open.kernel_fd, bytes.substr(0, cut.value_or(bytes.size())));
   }();
   return noted(count, [fd] { return on("write", fd); }, bytes.substr(0, count ? *count : 0));
 }
@@ -224,21 +224,21 @@ Result<> Process::shutdown(int fd, Shutdown how) {
   const auto entry = enter(fd);
   if (!entry) return entry.error();
   if ((*entry)->socket && how != Shutdown::read) (*entry)->socket.flush();
-  return noted(world_.kernel.shutdown((*entry)->kernel_fd, how),
+  return noted(stage_.kernel.shutdown((*entry)->kernel_fd, how),
                [fd] { return on("shutdown", fd); });
 }
 
 Result<> Process::close(int fd) {
   const auto entry = enter(fd);
   if (entry.error() == std::errc::bad_file_descriptor && fd >= first_descriptor) {
-    world_.fail(actor_, Diagnosis::closed_twice,
+    stage_.fail(actor_, Diagnosis::closed_twice,
                 actor_.name + on(" closed", fd) + ", which is not open and could be another's");
   }
   if (!entry) return entry.error();
-  world_.note(actor_, [fd] { return on("close", fd); });
+  stage_.note(actor_, [fd] { return on("close", fd); });
   // A loop that is about to be destroyed will not poll again.
   if (state_ == State::up && loop_->watched(fd) != Mask::none) {
-    world_.fail(actor_, Diagnosis::closed_while_registered,
+    stage_.fail(actor_, Diagnosis::closed_while_registered,
                 actor_.name + on(" closed", fd) + " while its loop watches it: unwatch it first");
   }
   release(**entry);
@@ -248,7 +248,7 @@ Result<> Process::close(int fd) {
 
 Result<int> Process::open(const std::string& path, OpenMode mode) {
   const auto room = enter_to_open(1);
-  const auto fd = room ? world_.kernel.open(path, mode) : room.error();
+  const auto fd = room ? stage_.kernel.open(path, mode) : room.error();
   if (fd && mode != OpenMode::read) written_files_.insert(path);
   return noted(fd ? install({.kernel_fd = *fd, .is_file = true}) : fd,
                [&] { return "open " + in_quotes(path); });
@@ -259,7 +259,7 @@ Result<> Process::sync(int fd) {
   const auto entry = enter(fd);
   if (!entry) return entry.error();
   const bool fails = (*entry)->is_file && disk_fails();
-  return noted(fails ? std::errc::io_error : world_.kernel.sync((*entry)->kernel_fd),
+  return noted(fails ? std::errc::io_error : stage_.kernel.sync((*entry)->kernel_fd),
                [fd] { return on("sync", fd); });
 }
 
@@ -267,7 +267,7 @@ Result<> Process::truncate(int fd, std::uint64_t size) {
   count_call();
   const auto entry = enter(fd);
   if (!entry) return entry.error();
-  return noted(world_.kernel.truncate((*entry)->kernel_fd, size),
+  return noted(stage_.kernel.truncate((*entry)->kernel_fd, size),
                [&] { return on("truncate", fd) + " to " + std::to_string(size) + " B"; });
 }
 
@@ -275,20 +275,20 @@ Result<> Process::lock(int fd) {
   count_call();
   const auto entry = enter(fd);
   if (!entry) return entry.error();
-  return noted(world_.kernel.lock((*entry)->kernel_fd), [fd] { return on("lock", fd); });
+  return noted(stage_.kernel.lock((*entry)->kernel_fd), [fd] { return on("lock", fd); });
 }
 
 Result<> Process::sync_directory(const std::string& path) {
   count_call();
   if (const auto alive = enter(); !alive) return alive;
-  return noted(disk_fails() ? std::errc::io_error : world_.kernel.sync_directory(path),
+  return noted(disk_fails() ? std::errc::io_error : stage_.kernel.sync_directory(path),
                [&] { return "sync_directory " + in_quotes(path); });
 }
 
 Result<> Process::rename(const std::string& from, const std::string& to) {
   count_call();
   if (const auto alive = enter(); !alive) return alive;
-  const auto renamed = disk_fails() ? std::errc::io_error : world_.kernel.rename(from, to);
+  const auto renamed = disk_fails() ? std::errc::io_error : stage_.kernel.rename(from, to);
   if (renamed) written_files_.insert({from, to});
   return noted(renamed, [&] { return "rename " + in_quotes(from) + " to " + in_quotes(to); });
 }
@@ -296,7 +296,7 @@ Result<> Process::rename(const std::string& from, const std::string& to) {
 Result<> Process::unlink(const std::string& path) {
   count_call();
   if (const auto alive = enter(); !alive) return alive;
-  const auto unlinked = world_.kernel.unlink(path);
+  const auto unlinked = stage_.kernel.unlink(path);
   if (unlinked) written_files_.insert(path);
   return noted(unlinked, [&] { return "unlink " + in_quotes(path); });
 }
@@ -304,19 +304,19 @@ Result<> Process::unlink(const std::string& path) {
 Result<FileStatus> Process::file_status(int fd) {
   count_call();
   const auto entry = enter(fd);
-  return entry ? world_.kernel.file_status((*entry)->kernel_fd) : entry.error();
+  return entry ? stage_.kernel.file_status((*entry)->kernel_fd) : entry.error();
 }
 
 Result<FileStatus> Process::path_status(const std::string& path) {
   count_call();
   const auto alive = enter();
-  return alive ? world_.kernel.path_status(path) : alive.error();
+  return alive ? stage_.kernel.path_status(path) : alive.error();
 }
 
 Result<std::string> Process::real_path(const std::string& path) {
   count_call();
   const auto alive = enter();
-  return alive ? world_.kernel.real_path(path) : alive.error();
+  return alive ? stage_.kernel.real_path(path) : alive.error();
 }
 
 Result<> Process::copy_access(int from, int to) {
@@ -325,7 +325,7 @@ Result<> Process::copy_access(int from, int to) {
   if (!source) return source.error();
   const Entry* target = find(to);
   if (target == nullptr) return std::errc::bad_file_descriptor;
-  return world_.kernel.copy_access((*source)->kernel_fd, target->kernel_fd);
+  return stage_.kernel.copy_access((*source)->kernel_fd, target->kernel_fd);
 }
 
 }  // namespace ae::sim

@@ -8,56 +8,13 @@
 namespace ae::sim {
 namespace {
 
-constexpr std::size_t longest_quotation = 40;
 constexpr std::size_t own_tail = 4;
 
 std::string padded(const std::string& text, std::size_t width, char filler = ' ') {
   return std::string(width - std::min(width, text.size()), filler) + text;
 }
 
-// `hex_prefix` comes before the two digits of a byte that has no shorter escape.
-std::string escaped(std::string_view bytes, std::string_view hex_prefix, bool quotes = true) {
-  std::string text;
-  for (const char c : bytes) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (c == '\r' || c == '\n') {
-      text += c == '\r' ? "\\r" : "\\n";
-    } else if (byte < ' ' || byte > '~') {
-      text.append(hex_prefix).append(in_hex(c));
-    } else {
-      if (quotes && (c == '"' || c == '\\')) text += '\\';
-      text += c;
-    }
-  }
-  return text;
-}
-
-std::string json_string(std::string_view text) { return '"' + escaped(text, "\\u00") + '"'; }
-
 }  // namespace
-
-char in_lower_case(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
-
-std::string in_hex(char c) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  const auto byte = static_cast<unsigned char>(c);
-  return {digits[byte / 16U], digits[byte % 16U]};
-}
-
-std::string without_controls(std::string_view text) {
-  std::string result;
-  for (const char c : text) {
-    const bool is_control = static_cast<unsigned char>(c) < ' ' && c != '\n';
-    result += is_control ? escaped({&c, 1}, "\\x") : std::string{c};
-  }
-  return result;
-}
-
-std::string in_quotes(std::string_view bytes) {
-  std::string text = '"' + escaped(bytes.substr(0, longest_quotation), "\\x") + '"';
-  if (bytes.size() > longest_quotation) text += "... (" + std::to_string(bytes.size()) + " B)";
-  return text;
-}
 
 std::uint64_t digest_of(std::string_view bytes) { return std::hash<std::string_view>{}(bytes); }
 
@@ -97,7 +54,7 @@ std::string to_string(const Event& event) {
   std::string line = padded(to_string(event.time), 14) + "  " + event.actor;
   line.resize(std::max<std::size_t>(line.size() + 2, 28), ' ');
   line += marks.at(static_cast<std::size_t>(event.kind));
-  line += escaped(event.text, "\\x", /*quotes=*/false);
+  line += printable(event.text);
   if (event.repeats > 1) line += " (" + std::to_string(event.repeats) + " times)";
   return line;
 }

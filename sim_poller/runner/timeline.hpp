@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ae/time.hpp"
+#include "sim_poller/text/quoting.hpp"
 
 namespace ae::sim {
 
@@ -45,14 +46,6 @@ class Timeline {
   std::vector<Event> events_;
 };
 
-char in_lower_case(char c);  // in every locale
-std::string in_hex(char c);
-
-// Text with its lines and its alphabet kept, and whatever else would drive a terminal escaped.
-std::string without_controls(std::string_view text);
-
-// Any bytes as printable ASCII, in quotes and cut short.
-std::string in_quotes(std::string_view bytes);
 std::uint64_t digest_of(std::string_view bytes);
 std::string to_string(Duration duration);
 std::string counted(std::uint64_t count, const char* noun);

@@ -5,12 +5,12 @@
 #include <set>
 
 #include "properties/scenario/scenario_text.hpp"
-#include "properties/scenario/text_file.hpp"
 #include "properties/search/campaign.hpp"
 #include "properties/search/generator.hpp"
 #include "properties/search/shrinker.hpp"
 #include "properties/subjects/probe.hpp"
 #include "properties/subjects/reference.hpp"
+#include "sim_poller/text/text_file.hpp"
 
 namespace ae::properties {
 namespace {
@@ -23,7 +23,7 @@ Scenario generated(std::uint64_t seed) {
 std::string complaint_about(const std::string& file) {
   try {
     parse_scenario(file);
-  } catch (const FormatError& mistake) {
+  } catch (const sim::FormatError& mistake) {
     return mistake.what();
   }
   return "none";
@@ -79,7 +79,7 @@ TEST(Format, RefusesWhatIsPastItsLimits) {
   for (std::size_t depth = 0; depth < 100; ++depth)
     deep_one += std::string(depth, ' ') + "watch 3 read A\n";
   EXPECT_EQ(complaint_about(deep_one), "line 19: nested deeper than 16");
-  EXPECT_EQ(complaint_about(std::string(largest_text_file + 1, '\n')),
+  EXPECT_EQ(complaint_about(std::string(sim::largest_text_file + 1, '\n')),
             "the file is larger than 1 MiB");
 }
 

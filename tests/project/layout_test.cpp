@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <sstream>
 
 #include "tests/support/programs.hpp"
@@ -46,12 +47,7 @@ TEST(Layout, EachFolderIncludesOnlyThoseBeneathIt) {
       {"c_api", {"ae/", "real_pollers/", "c_api/"}},
       {"resp", {"ae/", "resp/"}},
       {"properties", {"ae/", "sim_poller/", "real_pollers/", "properties/"}},
-      {"conformance", {"properties/", "sim_poller/", "resp/", "conformance/"}},
-      // The checker shares nothing with the loop, and neither does what it includes.
-      {"properties/checker",
-       {"properties/checker/", "properties/subjects/dialect.hpp",
-        "properties/scenario/notation.hpp", "properties/scenario/trace.hpp",
-        "properties/scenario/trace_text.hpp"}},
+      {"conformance", {"real_pollers/", "properties/", "sim_poller/", "resp/", "conformance/"}},
   };
   for (const auto& [folder, prefixes] : allowed) {
     each_line(folder, [&](const std::string& file, const std::string& line) {
@@ -59,6 +55,33 @@ TEST(Layout, EachFolderIncludesOnlyThoseBeneathIt) {
       if (file == "resp/server/main.cpp" && header.starts_with("real_pollers/")) return;
       EXPECT_TRUE(header.empty() || starts_with_any(header, prefixes)) << file << ": " << line;
     });
+  }
+}
+
+// Adds `file`, all that it includes however indirectly, and the source file beside each header.
+void add_with_dependencies(const fs::path& file, std::set<std::string>& found) {
+  if (!fs::exists(source_folder / file) || !found.insert(file).second) return;
+  add_with_dependencies(fs::path{file}.replace_extension(".cpp"), found);
+  std::istringstream lines{contents_of(source_folder / file)};
+  for (std::string line; std::getline(lines, line);) {
+    for (const char* marks : {"\"\"", "<>"}) {
+      const std::string header = included(line, marks);
+      if (!header.empty()) add_with_dependencies(header, found);
+    }
+  }
+}
+
+// A mistake that the checker shared with the loop or the kernel would pass its own test.
+TEST(Layout, TheCheckerSharesNoCodeWithWhatItChecks) {
+  std::set<std::string> used;
+  each_line("properties/checker", [&](const std::string& file, const std::string&) {
+    add_with_dependencies(file, used);
+  });
+  EXPECT_TRUE(used.contains("sim_poller/text/quoting.cpp"));  // which is several steps away
+  for (const std::string& file : used) {
+    EXPECT_TRUE(starts_with_any(file, {"properties/checker/", "properties/scenario/",
+                                       "properties/subjects/dialect.", "sim_poller/text/"}))
+        << "the checker depends on " << file;
   }
 }
 

@@ -44,7 +44,7 @@ TEST_F(BesideRedis, GeneratedStreamsGetTheSameBytesFromEveryPoller) {
     const RedisServer ours{ae_server, {"--poller", std::string{poller}}};
     EXPECT_THAT(all_replies(ours, "INFO\n"), HasSubstr("multiplexing_api:"s.append(poller)));
     for (int stream = 0; stream < 1'000 && !HasFailure(); ++stream) {
-      properties::Choices choices{++seed};
+      sim::Choices choices{++seed};
       std::string requests;
       for (const auto& request : generate_stream(choices, conformance::Agreement::redis_7_0)) {
         requests += request;

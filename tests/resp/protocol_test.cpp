@@ -31,7 +31,7 @@ Words parsed(std::string_view bytes, std::size_t piece_size, const RequestLimits
 
 TEST(RequestReader, GivesTheSameRequestsHoweverTheBytesAreSplit) {
   for (std::uint64_t seed = 0; seed < 200; ++seed) {
-    properties::Choices choices{seed};
+    sim::Choices choices{seed};
     std::string bytes;
     for (const std::string& request : conformance::generate_stream(choices)) bytes += request;
     bytes += conformance::generate_malformed(choices);

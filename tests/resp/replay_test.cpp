@@ -13,7 +13,7 @@ using Words = std::vector<std::string>;
 TEST(Replay, RebuildsTheStoreWithItsExpiryTimes) {
   std::uint64_t expired = 0;
   for (std::uint64_t seed = 0; seed < 500; ++seed) {
-    properties::Choices choices{seed};
+    sim::Choices choices{seed};
     Harness first;
     first.store.journal.enable();
     for (const std::string& request : conformance::generate_stream(choices)) {

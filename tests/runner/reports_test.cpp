@@ -128,7 +128,7 @@ TEST(Saving, AProgramThatAbortsLeavesItsSeedToBeReplayed) {
   const auto aborts = [](Simulation& sim) { starts(sim) ? sim.run() : std::abort(); };
   EXPECT_DEATH(static_cast<void>(explore("Journal/1", aborts, {}, {.folder = folder.path()})),
                "AE_REPLAY='.*/journal-1.running'\n$");
-  EXPECT_EQ(read_saved_failure(trail), (SavedFailure{"journal-1", {seed}, true}));
+  EXPECT_EQ(parse_text_file(trail, parse_saved_failure), (SavedFailure{"journal-1", {seed}, true}));
   EXPECT_DEATH(static_cast<void>(explore_with("AE_REPLAY", trail, aborts)),
                "^Seed " + std::to_string(seed) + ":\n.*FAULT crash");
 }
@@ -189,9 +189,8 @@ TEST(Variables, AreObeyedOrRefused) {
   }
   const TemporaryFolder folder;
   for (const std::string path : {folder.path(), folder.path() / "missing"}) {
-    EXPECT_EQ(
-        explore_with("AE_REPLAY", path, careful).text(),
-        "journal-1: cannot run: cannot replay " + path + ": it is not a file that can be read\n");
+    const std::string said = explore_with("AE_REPLAY", path, careful).text();
+    EXPECT_TRUE(said.starts_with("journal-1: cannot run: cannot read " + path + ": ")) << said;
   }
   const auto anothers = folder.write("other.failure", "ae-failure 1\ntest other\nseed 1\n");
   EXPECT_EQ(explore_with("AE_REPLAY", anothers, careful).runs, 10U);
@@ -226,13 +225,13 @@ TEST(SavedFailure, NamesTheLineAndTheCause) {
       {"", "it ends before its `seed` line"},
       {"{}", "line 1: expected `ae-failure 1`"},
       {"ae-failure 2", "line 1: this release reads version 1"},
-      {"\xff\xfe", "it is in UTF-16"},
+      {"\xff\xfe", "the file is not UTF-8 text"},
       {"ae-failure 1\ntest t\nseed 18446744073709551616", "line 3: expected a number from 0"},
       {head + "fault reset a 1", "line 4: expected `fault KIND ACTOR CHANCE AMOUNT`"},
       {head + "faults from-seed\nfault reset a 1 0", "line 5: nothing may follow"},
       {head + "fault rest a 1 0", "line 4: no fault is called \"rest\"; the kinds are latency"},
       {head + "\nfault short_read a 1 0", "line 5: expected a number from 1 to 65536"},
-      {head + std::string(1 << 20, '\n'), "it is over 1 MiB"},
+      {head + std::string(1 << 20, '\n'), "the file is larger than 1 MiB"},
   };
   for (const auto& [text, start] : cases) {
     EXPECT_EQ(complaint_about(text).substr(0, start.size()), start);

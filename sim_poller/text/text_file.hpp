@@ -7,8 +7,10 @@
 #include <string_view>
 #include <vector>
 
+#include "sim_poller/text/quoting.hpp"
+
 // Files that people write: words on lines, with `#` comments, as any editor saves them.
-namespace ae::properties {
+namespace ae::sim {
 
 inline constexpr std::size_t largest_text_file = std::size_t{1} << 20U;
 
@@ -25,6 +27,9 @@ struct Line {
   std::vector<std::string> words;  // in lower case
 };
 
+// The parts between any of the separators, empty ones too.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+
 // The lines that say something.
 std::vector<Line> lines_of(std::string_view text);
 
@@ -40,7 +45,4 @@ auto parse_text_file(const std::filesystem::path& path, auto parse) {
   }
 }
 
-// A user's word, fit to stand in a message: quoted, escaped and short.
-std::string in_quotes(std::string_view word);
-
-}  // namespace ae::properties
+}  // namespace ae::sim

@@ -56,9 +56,9 @@ struct Abandoned {};
 struct Connection;
 
 // What the processes and the clients of one run share.
-class World {
+class Stage {
  public:
-  World(Injector injector, const Rules& chosen, Recording recording);
+  Stage(Injector injector, const Rules& chosen, Recording recording);
 
   [[nodiscard]] Instant now() const { return kernel.monotonic_time(); }
 

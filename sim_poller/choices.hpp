@@ -7,9 +7,9 @@
 
 #include "sim_poller/random.hpp"
 
-namespace ae::properties {
+namespace ae::sim {
 
-// Where a generator's decisions come from: a seed, or a fuzzer's bytes. Once the bytes run out,
+// Where a search's decisions come from: a seed, or a fuzzer's bytes. Once the bytes run out,
 // every choice is the first.
 class Choices {
  public:
@@ -41,8 +41,8 @@ class Choices {
   }
 
  private:
-  std::optional<sim::Random> random_;
+  std::optional<Random> random_;
   std::span<const std::uint8_t> bytes_;
 };
 
-}  // namespace ae::properties
+}  // namespace ae::sim

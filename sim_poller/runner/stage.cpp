@@ -1,4 +1,4 @@
-#include "sim_poller/runner/world.hpp"
+#include "sim_poller/runner/stage.hpp"
 
 #include <cstdio>
 #include <exception>
@@ -46,32 +46,32 @@ std::string current_exception_text() {
   }
 }
 
-World::World(Injector injector, const Rules& chosen, Recording recording)
+Stage::Stage(Injector injector, const Rules& chosen, Recording recording)
     : rules(chosen), injector_(std::move(injector)), recording_(recording) {
   Options options{.seed = schedule().seed};
   if (const auto bytes = chance(Fault::small_buffers, test)) options.buffer_bytes = *bytes;
   kernel = Kernel{options};
 }
 
-Actor World::new_actor(std::string_view name) {
+Actor Stage::new_actor(std::string_view name) {
   std::string word = word_for(name);
   if (const int bearers = ++names_[word]; bearers > 1) word += '.' + std::to_string(bearers);
   return {std::move(word)};
 }
 
-std::optional<std::uint64_t> World::inject(Fault fault, Actor& actor, std::uint64_t most) {
+std::optional<std::uint64_t> Stage::inject(Fault fault, Actor& actor, std::uint64_t most) {
   const Injection* injection = injector_.decide(fault, actor, most);
   if (injection == nullptr) return std::nullopt;
   if (recording_ != Recording::off) record(actor, describe(*injection), Event::Kind::fault);
   return injection->amount;
 }
 
-void World::stop_faults() {
+void Stage::stop_faults() {
   injector_.stop();
   calm_ = true;
 }
 
-void World::fail(const Actor& actor, Diagnosis diagnosis, std::string_view message) {
+void Stage::fail(const Actor& actor, Diagnosis diagnosis, std::string_view message) {
   if (failure_ || in_dead_process) return;
   if (recording_ != Recording::off) {
     record(actor, std::string{name_of(diagnosis)}, Event::Kind::failure);
@@ -81,7 +81,7 @@ void World::fail(const Actor& actor, Diagnosis diagnosis, std::string_view messa
   stop_faults();
 }
 
-void World::record(const Actor& actor, std::string text, Event::Kind kind, std::string_view bytes) {
+void Stage::record(const Actor& actor, std::string text, Event::Kind kind, std::string_view bytes) {
   Event event{now() - start_, actor.name, std::move(text), kind, digest_of(bytes)};
   if (recording_ == Recording::aloud) std::fprintf(stderr, "%s\n", to_string(event).c_str());
   timeline_.add(std::move(event));
