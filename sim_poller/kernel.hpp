@@ -52,11 +52,19 @@ class Supervisor {
   virtual void wait_ended(WaitEnd /*end*/) {}
 };
 
+// The two halves of struct itimerspec. A `delay` of zero means that the timer is disarmed.
+struct TimerSetting {
+  Duration delay{};
+  Duration interval{};
+};
+
+inline constexpr std::size_t pipe_bytes = 65'536;  // what Linux's pipes hold
+
 struct Options {
-  std::uint64_t seed = 0;             // chooses the order of each batch
-  int first_descriptor = 3;           // numbers below it are given out only by `renumber`
-  int descriptor_limit = 1 << 20;     // Linux's fs.nr_open
-  std::size_t buffer_bytes = 65'536;  // of each pipe and each direction of a socket; Linux's pipe
+  std::uint64_t seed = 0;                 // chooses the order of each batch
+  int first_descriptor = 3;               // numbers below it are given out only by `renumber`
+  int descriptor_limit = 1 << 20;         // Linux's fs.nr_open
+  std::size_t buffer_bytes = pipe_bytes;  // of each pipe and each direction of a socket
   Instant monotonic_start{std::chrono::hours{1}};
   Instant wall_start{std::chrono::seconds{1'700'000'000}};
 };
@@ -90,6 +98,10 @@ class Kernel {
 
   explicit Kernel(Options options = {});
 
+  // Throws std::logic_error if the kernel's tables contradict each other (invariants.cpp). A build
+  // with assertions calls it as it goes.
+  void check_invariants() const;
+
   // ---- Time (kernel.cpp) ------------------------------------------------------------------------
 
   [[nodiscard]] Instant monotonic_time() const { return now_; }
@@ -121,19 +133,34 @@ class Kernel {
   Result<> renumber(int fd, int free_number);  // dup2, then close
   Result<> set_close_on_exec(int fd, bool close_on_exec);
   Result<bool> close_on_exec(int fd);
+  Result<> set_non_blocking(int fd, bool non_blocking);  // only recorded: the libc layer waits
+  Result<bool> non_blocking(int fd);
   [[nodiscard]] bool is_open(int fd) const { return id_of(fd) != FileId::none; }
   [[nodiscard]] std::vector<int> open_descriptors() const;
 
   // ---- Pipes and sockets (streams.cpp) ----------------------------------------------------------
 
-  Result<FdPair> pipe();
-  Result<FdPair> socket_pair();
+  Result<FdPair> pipe() { return pipe(options_.buffer_bytes); }
+  Result<FdPair> pipe(std::size_t capacity);
+  Result<FdPair> socket_pair() { return socket_pair(options_.buffer_bytes); }
+  Result<FdPair> socket_pair(std::size_t capacity);
+  Result<std::size_t> unread_bytes(int fd);  // FIONREAD
   Result<> take_error(int fd);
   Result<std::size_t> read(int fd, std::span<char> buffer);
   Result<std::size_t> write(int fd, std::string_view bytes);
   Result<std::size_t> receive(int fd, std::span<char> buffer);
   Result<std::size_t> send(int fd, std::string_view bytes);
   Result<> shutdown(int fd, Shutdown how);
+
+  // ---- eventfd and timerfd, which `read` and `write` also serve (counters.cpp) ------------------
+
+  Result<int> event_counter(std::uint64_t initial, bool is_semaphore);
+  Result<int> timer_create(ClockKind clock);
+  Result<> timer_set(int fd, TimerSetting setting, bool is_absolute);
+  Result<TimerSetting> timer_get(int fd);
+
+  // How long until a timerfd is next readable. A loop that sleeps on one has this for its timeout.
+  [[nodiscard]] Timeout until_next_timer() const;
 
   // ---- TCP (tcp.cpp) ----------------------------------------------------------------------------
 
@@ -161,7 +188,8 @@ class Kernel {
   Result<int> epoll_wait(int epoll, std::span<EpollEvent> ready, Timeout timeout);  // epoll_pwait2
 
   Result<int> kqueue();
-  Result<> kevent_change(int queue, KqueueOp op, int fd, Filter filter);
+  Result<> kevent_change(int queue, KqueueOp op, int fd, Filter filter,
+                         Events trigger = Events::none);  // `edge_triggered` is EV_CLEAR
   Result<int> kevent_wait(int queue, std::span<Kevent> ready, Timeout timeout);
   static Filter filter_of(const Kevent& event) { return event.filter; }
 
@@ -192,6 +220,12 @@ class Kernel {
   void lose_unsynced(const std::string& path, std::uint64_t unsynced_bytes = 0);
 
  private:
+  // An event, or else the alarm of a file.
+  struct Scheduled {
+    std::function<void(Kernel&)> event;
+    FileId alarm_of = FileId::none;
+  };
+
   // Reported whatever the interest.
   static constexpr Events unmaskable = Events::error | Events::hang_up | Events::invalid;
   static constexpr Events any_cause = Events::in | Events::out | unmaskable;
@@ -214,17 +248,27 @@ class Kernel {
   Result<int> open_new(File created);
   void release(FileId id);
   bool run_next_event(Instant limit);
+  void set_alarm(FileId id, std::optional<Instant> when);
+
+  void check_invariants_now_and_then();
+  void check_file(FileId id) const;
 
   Stream& stream(FileId id) { return std::get<Stream>(file(id).object); }
   [[nodiscard]] const Stream& stream(FileId id) const { return std::get<Stream>(file(id).object); }
-  Result<FdPair> open_pair(Stream::Kind first, Stream::Kind second);
+  Result<FdPair> open_pair(Stream::Kind first, Stream::Kind second, std::size_t capacity);
   Result<> expect_socket(int fd);
-  [[nodiscard]] bool is_full(const Stream& reader) const;
+  static bool is_full(const Stream& reader) { return reader.inbox.size() >= reader.capacity; }
   [[nodiscard]] std::size_t room_for(const Stream& writer) const;
   Result<std::size_t> read_stream(FileId id, std::span<char> buffer);
   Result<std::size_t> write_stream(FileId id, std::string_view bytes);
   [[nodiscard]] Events readiness_of(const Stream& end) const;
   void disconnect(Stream& closing);
+
+  Result<std::size_t> read_counter(FileId id, std::span<char> buffer);
+  Result<std::size_t> write_counter(FileId id, std::string_view bytes);
+  Result<std::size_t> read_timer(FileId id, std::span<char> buffer);
+  [[nodiscard]] static Events readiness_of(const Counter& counter);
+  [[nodiscard]] Events readiness_of(const Timer& timer) const;
 
   [[nodiscard]] FileId listener_on(std::uint16_t port) const;
   std::uint16_t ephemeral_port();
@@ -261,9 +305,10 @@ class Kernel {
   Random random_;
   Instant now_;
   Duration wall_offset_;
-  std::multimap<Instant, std::function<void(Kernel&)>> scheduled_;  // ties keep their order
+  std::multimap<Instant, Scheduled> scheduled_;  // ties keep their order
   bool signal_pending_ = false;
   Supervisor* supervisor_ = nullptr;
+  std::size_t calls_unchecked_ = 0;
 
   std::vector<FileId> descriptors_;
   int lowest_free_;  // no descriptor from `first_descriptor` up to this one is free

@@ -2,7 +2,7 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_library(AE_ELF_LIBRARY elf REQUIRED)
 set(agent_folder libexec/ae-conform)
 
-add_library(ae_agent MODULE agent/agent.cpp ${PROJECT_SOURCE_DIR}/sim_poller/libc/libc_calls.cpp)
+add_library(ae_agent MODULE agent/agent.cpp)
 if(AE_INSTRUMENT)
   # The agent cannot be instrumented, so it gets plain copies of what it needs.
   foreach(library ae_interpreter ae_sim)
@@ -17,7 +17,7 @@ else()
 endif()
 # It exports the C library's calls and nothing else, whatever C++ library the subject has.
 target_link_options(ae_agent PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
-target_link_libraries(ae_agent PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(ae_agent PRIVATE ae_libc)
 set_target_properties(ae_agent PROPERTIES PREFIX "" OUTPUT_NAME agent AE_UNINSTRUMENTED ON
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${agent_folder})
 

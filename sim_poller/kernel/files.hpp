@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -47,6 +48,7 @@ struct Stream {
   }
 
   Kind kind;
+  std::size_t capacity = 0;    // of each direction
   FileId peer = FileId::none;  // none once the other end has closed
   ByteQueue inbox{};
   std::vector<std::size_t> unread_writes{};  // of a local socket: what is left of each, in order
@@ -84,6 +86,21 @@ struct Queue {
 
 enum class Inode : std::uint64_t { none = 0 };
 
+// An eventfd.
+struct Counter {
+  std::uint64_t value;
+  bool is_semaphore;
+};
+
+enum class ClockKind : std::uint8_t { monotonic, wall };
+
+// A timerfd.
+struct Timer {
+  ClockKind clock;
+  std::optional<Instant> expiry{};  // the first that has not been read, by the monotonic clock
+  Duration interval{};
+};
+
 struct DiskFile {
   std::string path;  // when it was opened
   OpenMode mode;
@@ -103,9 +120,11 @@ struct Interest {
 };
 
 struct File {
-  std::variant<std::monostate, Stream, Listener, Queue, DiskFile> object;
+  std::variant<std::monostate, Stream, Listener, Queue, Counter, Timer, DiskFile> object;
   std::vector<Interest> interests{};
   bool close_on_exec = true;
+  bool non_blocking = true;
+  std::optional<Instant> alarm{};  // when the kernel has next to attend to it
 };
 
 // A file's contents on the simulated disk.

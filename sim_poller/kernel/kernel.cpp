@@ -20,14 +20,29 @@ Kernel::Kernel(Options options)
       lowest_free_(options.first_descriptor) {}
 
 void Kernel::schedule(Duration delay, std::function<void(Kernel&)> event) {
-  scheduled_.emplace(now_ + Delay{delay}, std::move(event));
+  scheduled_.emplace(now_ + Delay{delay}, Scheduled{std::move(event)});
+}
+
+// A file has at most one alarm. One that is withdrawn leaves nothing for a wait to jump to.
+void Kernel::set_alarm(FileId id, std::optional<Instant> when) {
+  if (const auto previous = std::exchange(file(id).alarm, when)) {
+    auto entry = scheduled_.lower_bound(*previous);
+    while (entry->second.alarm_of != id) ++entry;
+    scheduled_.erase(entry);
+  }
+  if (when) scheduled_.emplace(*when, Scheduled{{}, id});
 }
 
 bool Kernel::run_next_event(Instant limit) {
   if (scheduled_.empty() || scheduled_.begin()->first > limit) return false;
   const auto next = scheduled_.extract(scheduled_.begin());
   now_ = std::max(now_, next.key());
-  next.mapped()(*this);
+  if (const FileId id = next.mapped().alarm_of; id != FileId::none) {
+    file(id).alarm.reset();
+    notify(id, Events::in);
+  } else {
+    next.mapped().event(*this);
+  }
   return true;
 }
 
@@ -47,6 +62,7 @@ Result<int> Kernel::wait(Timeout timeout, const std::function<Result<Collected>(
     if (supervisor_ != nullptr) supervisor_->wait_ended(end);
     return result;
   };
+  check_invariants_now_and_then();
   if (supervisor_ != nullptr) supervisor_->wait_began(timeout);
   if (const auto admitted = admit(Call::wait); !admitted) {
     return end_with(WaitEnd::failed, admitted.error());
@@ -119,10 +135,12 @@ Result<> Kernel::close(int fd) {
   descriptors_[static_cast<std::size_t>(fd)] = FileId::none;
   if (fd >= options_.first_descriptor) lowest_free_ = std::min(lowest_free_, fd);
   release(id);
+  check_invariants_now_and_then();
   return {};
 }
 
 void Kernel::release(FileId id) {
+  set_alarm(id, std::nullopt);
   while (!file(id).interests.empty()) {
     const Interest last = file(id).interests.back();
     static_cast<void>(forget_interest(last.queue, {id, last.filter}));
@@ -165,6 +183,17 @@ Result<> Kernel::set_close_on_exec(int fd, bool close_on_exec) {
 Result<bool> Kernel::close_on_exec(int fd) {
   if (!is_open(fd)) return std::errc::bad_file_descriptor;
   return file(id_of(fd)).close_on_exec;
+}
+
+Result<> Kernel::set_non_blocking(int fd, bool non_blocking) {
+  if (!is_open(fd)) return std::errc::bad_file_descriptor;
+  file(id_of(fd)).non_blocking = non_blocking;
+  return {};
+}
+
+Result<bool> Kernel::non_blocking(int fd) {
+  if (!is_open(fd)) return std::errc::bad_file_descriptor;
+  return file(id_of(fd)).non_blocking;
 }
 
 std::vector<int> Kernel::open_descriptors() const {

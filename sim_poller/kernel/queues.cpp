@@ -124,10 +124,10 @@ Result<int> Kernel::epoll_wait(int epoll, std::span<EpollEvent> ready, Timeout t
 
 Result<int> Kernel::kqueue() { return open_queue(Kind::kqueue); }
 
-Result<> Kernel::kevent_change(int queue, KqueueOp op, int fd, Filter filter) {
+Result<> Kernel::kevent_change(int queue, KqueueOp op, int fd, Filter filter, Events trigger) {
   if (!is_queue(queue, Kind::kqueue) || !is_open(fd)) return std::errc::bad_file_descriptor;
   if (op == KqueueOp::remove) return forget_interest(id_of(queue), {id_of(fd), filter});
-  const Events events = filter == Filter::read ? Events::in : Events::out;
+  const Events events = (filter == Filter::read ? Events::in : Events::out) | trigger;
   return set_interest(id_of(fd), {id_of(queue), filter, events, static_cast<std::uint64_t>(fd)});
 }
 

@@ -10,6 +10,8 @@ Events Kernel::readiness(int fd) const {
 Events Kernel::readiness_of(FileId id) const {
   const auto& object = file(id).object;
   if (const auto* end = std::get_if<Stream>(&object)) return readiness_of(*end);
+  if (const auto* counter = std::get_if<Counter>(&object)) return readiness_of(*counter);
+  if (const auto* timer = std::get_if<Timer>(&object)) return readiness_of(*timer);
   if (const auto* listener = std::get_if<Listener>(&object)) {
     return when(!listener->waiting.empty(), Events::in);
   }

@@ -10,6 +10,7 @@ namespace {
 using Kind = Stream::Kind;
 
 constexpr auto would_block = std::errc::resource_unavailable_try_again;
+constexpr std::size_t atomic_pipe_write = 4'096;  // PIPE_BUF
 
 // Takes `count` bytes off the front of `writes`, and says whether that used one up.
 bool finishes_a_write(std::vector<std::size_t>& writes, std::size_t count) {
@@ -26,16 +27,28 @@ bool refuses_data(const Stream& end) { return end.read_shut && end.write_shut &&
 
 }  // namespace
 
-Result<FdPair> Kernel::open_pair(Kind first, Kind second) {
+Result<FdPair> Kernel::open_pair(Kind first, Kind second, std::size_t capacity) {
   if (!has_free_descriptors(2)) return std::errc::too_many_files_open;
-  const FileId a = create({Stream{.kind = first}});
-  const FileId b = create({Stream{.kind = second, .peer = a}});
+  const FileId a = create({Stream{.kind = first, .capacity = capacity}});
+  const FileId b = create({Stream{.kind = second, .capacity = capacity, .peer = a}});
   stream(a).peer = b;
   return FdPair{assign_descriptor(a), assign_descriptor(b)};
 }
 
-Result<FdPair> Kernel::pipe() { return open_pair(Kind::pipe_reader, Kind::pipe_writer); }
-Result<FdPair> Kernel::socket_pair() { return open_pair(Kind::local_socket, Kind::local_socket); }
+Result<FdPair> Kernel::pipe(std::size_t capacity) {
+  return open_pair(Kind::pipe_reader, Kind::pipe_writer, capacity);
+}
+
+Result<FdPair> Kernel::socket_pair(std::size_t capacity) {
+  return open_pair(Kind::local_socket, Kind::local_socket, capacity);
+}
+
+Result<std::size_t> Kernel::unread_bytes(int fd) {
+  const auto end = object<Stream>(fd, std::errc::invalid_argument);
+  if (!end) return end.error();
+  const bool asks_reader = (*end)->kind == Kind::pipe_writer && (*end)->peer != FileId::none;
+  return (asks_reader ? stream((*end)->peer) : **end).inbox.size();
+}
 
 Result<> Kernel::expect_socket(int fd) {
   if (object<Listener>(fd, std::errc::not_a_socket)) return {};
@@ -50,13 +63,8 @@ Result<> Kernel::take_error(int fd) {
   return end ? std::exchange((*end)->pending_error, {}) : std::errc{};
 }
 
-bool Kernel::is_full(const Stream& reader) const {
-  return reader.inbox.size() >= options_.buffer_bytes;
-}
-
 std::size_t Kernel::room_for(const Stream& writer) const {
-  if (writer.peer == FileId::none) return options_.buffer_bytes;
-  return options_.buffer_bytes - stream(writer.peer).inbox.size();
+  return writer.capacity - (writer.peer == FileId::none ? 0 : stream(writer.peer).inbox.size());
 }
 
 Result<std::size_t> Kernel::read(int fd, std::span<char> buffer) {
@@ -67,6 +75,8 @@ Result<std::size_t> Kernel::read(int fd, std::span<char> buffer) {
     return buffer.empty() ? 0 : read_stream(id_of(fd), buffer);
   }
   if (auto* opened = std::get_if<DiskFile>(&object)) return read_disk(*opened, buffer);
+  if (std::holds_alternative<Counter>(object)) return read_counter(id_of(fd), buffer);
+  if (std::holds_alternative<Timer>(object)) return read_timer(id_of(fd), buffer);
   if (std::holds_alternative<Queue>(object)) return std::errc::invalid_argument;
   if (buffer.empty()) return 0;
   return std::errc::not_connected;
@@ -106,8 +116,8 @@ Result<std::size_t> Kernel::write(int fd, std::string_view bytes) {
   auto& object = file(id_of(fd)).object;
   if (std::holds_alternative<Stream>(object)) return write_stream(id_of(fd), bytes);
   if (auto* opened = std::get_if<DiskFile>(&object)) return write_disk(*opened, bytes);
-  return std::holds_alternative<Queue>(object) ? std::errc::invalid_argument
-                                               : std::errc::broken_pipe;
+  if (std::holds_alternative<Counter>(object)) return write_counter(id_of(fd), bytes);
+  return expect_socket(fd) ? std::errc::broken_pipe : std::errc::invalid_argument;
 }
 
 Result<std::size_t> Kernel::send(int fd, std::string_view bytes) {
@@ -123,7 +133,10 @@ Result<std::size_t> Kernel::write_stream(FileId id, std::string_view bytes) {
   if (tcp && end.pending_error != std::errc{}) return std::exchange(end.pending_error, {});
   if (end.write_shut) return std::errc::broken_pipe;
   if (bytes.empty()) return 0;
-  bytes = bytes.substr(0, room_for(end));
+  // A pipe that was made smaller than any real one could never take such a write whole.
+  const bool atomic = end.kind == Kind::pipe_writer && bytes.size() <= atomic_pipe_write &&
+                      end.capacity > atomic_pipe_write;
+  bytes = bytes.substr(0, atomic && bytes.size() > room_for(end) ? 0 : room_for(end));
   if (bytes.empty()) {
     if (end.kind == Kind::pipe_writer) notify(end.peer, Events::in);  // even a refusal is an edge
     return would_block;

@@ -36,7 +36,8 @@ Result<int> Kernel::listen(Endpoint endpoint, int /*backlog*/) {
 }
 
 Result<int> Kernel::connect(Endpoint endpoint) {
-  const auto fd = open_new({Stream{.kind = Kind::tcp_socket, .port = ephemeral_port()}});
+  const auto fd = open_new({Stream{
+      .kind = Kind::tcp_socket, .capacity = options_.buffer_bytes, .port = ephemeral_port()}});
   if (!fd) return fd;
   const FileId client = id_of(*fd);
   const FileId target = listener_on(endpoint.port);
@@ -45,8 +46,10 @@ Result<int> Kernel::connect(Endpoint endpoint) {
     stream(client).pending_error = std::errc::connection_refused;
     return fd;
   }
-  const FileId server =
-      create({Stream{.kind = Kind::tcp_socket, .peer = client, .port = endpoint.port}});
+  const FileId server = create({Stream{.kind = Kind::tcp_socket,
+                                       .capacity = options_.buffer_bytes,
+                                       .peer = client,
+                                       .port = endpoint.port}});
   stream(client).peer = server;
   stream(client).peer_port = endpoint.port;
   stream(server).peer_port = stream(client).port;

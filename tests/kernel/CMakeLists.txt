@@ -7,6 +7,8 @@ endif()
 
 ae_test(many_connections_test SOURCES many_connections_test.cpp)
 
+ae_test(libc_test SOURCES libc_test.cpp LIBRARIES ae::sim ae_libc)
+
 add_executable(against_linux against_linux.cpp tcp_status.cpp)
 set_target_properties(against_linux PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(against_linux PRIVATE ae::sim absl::strings fmt::fmt)
@@ -27,9 +29,9 @@ foreach(platform aarch64-macos x86_64-freebsd x86_64-netbsd)
                        ENVIRONMENT ZIG_GLOBAL_CACHE_DIR=${PROJECT_BINARY_DIR}/zig-cache)
 endforeach()
 
-# zig has no headers for illumos, so port.h is written from its manual.
+# zig has no headers for illumos, so this is the port.h that was written from its manual.
 add_test(NAME compiles_with_event_ports COMMAND ${CMAKE_CXX_COMPILER} ${platform_check}
-         -fsyntax-only -DAE_HAVE_EVPORT=1 -I${CMAKE_CURRENT_SOURCE_DIR}/illumos
+         -fsyntax-only -DAE_HAVE_EVPORT=1 -I${PROJECT_SOURCE_DIR}/sim_poller/libc/include
          -DEXPECTED_DEFAULT=EvportPoller)
 
 add_test(NAME picks_up_libkqueue COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test
