@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "conformance/resp/cases/requests.hpp"
+
 namespace ae::conformance {
 
 // All that a server does on one connection.
@@ -14,12 +16,6 @@ struct Answer {
   bool closed = false;
 
   bool operator==(const Answer&) const = default;
-};
-
-// Time that must pass, once the requests before it have been answered.
-struct Pause {
-  std::size_t at = 0;  // in the bytes sent
-  std::chrono::milliseconds length{};
 };
 
 // What to send to an empty server on a new connection, and what must come of it.

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 
 #include "conformance/report/judge_options.hpp"
 #include "conformance/resp/trial.hpp"
@@ -11,9 +12,19 @@
 namespace ae::conformance {
 namespace {
 
+volatile std::sig_atomic_t signalled = 0;
+
+// The first signal lets the case in hand end, and its keys be removed. A second is not caught.
+void catch_interruptions() {
+  struct sigaction action{};
+  action.sa_handler = [](int) { signalled = 1; };
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaction(signal, &action, nullptr);
+}
+
 Report judge(std::uint16_t port, const TrialPlan& plan) {
   try {
-    ServerUnderTest server{port, plan.patience};
+    ServerUnderTest server{port, plan.patience, plan.disposable};
     return try_server(server, plan);
   } catch (const Unresponsive& reason) {
     throw std::runtime_error(
@@ -25,8 +36,8 @@ Report judge(std::uint16_t port, const TrialPlan& plan) {
 
 ExitStatus run(int argc, char** argv) {
   CLI::App app{
-      "Judges a RESP server on this machine. It empties the server between cases, so it refuses "
-      "one that holds data.",
+      "Judges a RESP server on this machine. It removes only keys that it wrote, and refuses a "
+      "server that holds data.",
       "resp-conform"};
   app.footer("Exit status: 0 conforms, 1 does not, 2 could not judge.");
   app.set_version_flag("--version", "resp-conform " AE_VERSION);
@@ -49,6 +60,7 @@ ExitStatus run(int argc, char** argv) {
   app.add_option("--timeout", milliseconds, "The silence, in milliseconds, that counts as a stall")
       ->transform(decimal(100, 600'000))
       ->capture_default_str();
+  app.add_flag("--disposable", plan.disposable, "Its data may be erased, so send every case");
   JudgeOptions options{app, resp_clause_ids()};
   try {
     app.parse(argc, argv);
@@ -65,6 +77,8 @@ ExitStatus run(int argc, char** argv) {
   plan.shards = options.shards;
   plan.patience = Patience{milliseconds};
 
+  catch_interruptions();
+  plan.interrupted = [] { return signalled != 0; };
   Report report = judge(port, plan);
   if (replays && options.clauses.empty()) {
     std::erase_if(report.rows, [](const Row& row) { return row.outcome == Outcome::not_reached; });

@@ -1,7 +1,7 @@
 #include "conformance/resp/server_under_test.hpp"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -10,8 +10,10 @@
 
 #include <algorithm>
 #include <array>
+#include <random>
 #include <thread>
 
+#include "conformance/resp/cases/keys.hpp"
 #include "conformance/resp/clauses.hpp"
 #include "conformance/resp/replies.hpp"
 #include "conformance/resp/streams.hpp"
@@ -28,21 +30,9 @@ constexpr std::size_t most_received = std::size_t{8} << 20U;
 
 // Without arguments, and on an empty database, none of these does anything lasting.
 constexpr std::array optional_commands{
-    "APPEND",  "DECR",      "DECRBY", "DEL",    "DISCARD", "EXEC",   "EXISTS", "EXPIRE",
-    "FLUSHDB", "HELLO",     "INCR",   "INCRBY", "MGET",    "MSET",   "MULTI",  "PERSIST",
-    "PEXPIRE", "PEXPIREAT", "PTTL",   "QUIT",   "SELECT",  "STRLEN", "TTL",    "TYPE"};
-
-// Ways into another database are many (SWAPDB, MOVE, a script), so this lists what is harmless.
-bool stays_in_its_database(const std::string& command) {
-  static const std::set<std::string> harmless = [] {
-    std::set<std::string> names{optional_commands.begin(), optional_commands.end()};
-    for (const Case& one : built_in_cases()) names.merge(commands_in(one.send));
-    names.erase("FLUSHALL");
-    names.erase("SELECT");
-    return names;
-  }();
-  return harmless.contains(command);
-}
+    "APPEND",    "DECR", "DECRBY", "DEL",    "DISCARD", "EXEC",  "EXISTS",  "EXPIRE",
+    "HELLO",     "INCR", "INCRBY", "MGET",   "MSET",    "MULTI", "PERSIST", "PEXPIRE",
+    "PEXPIREAT", "PTTL", "QUIT",   "SELECT", "STRLEN",  "TTL",   "TYPE"};
 
 // The value of one field of a reply to INFO.
 std::string field(std::string_view info, const std::string& name) {
@@ -66,14 +56,18 @@ Connection::Connection(std::uint16_t port, Patience patience)
   address.sin_family = AF_INET;
   address.sin_port = htons(port);
   address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-  if (connect(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+  while (connect(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+    if (errno == EINTR) continue;
     throw Unresponsive("connecting fails: " + std::generic_category().message(errno));
   }
 }
 
 bool Connection::wait_for(short events, Patience patience) {
   pollfd watched{.fd = socket_.get(), .events = events, .revents = 0};
-  return poll(&watched, 1, static_cast<int>(patience.count())) > 0;
+  int ready = 0;
+  while ((ready = poll(&watched, 1, static_cast<int>(patience.count()))) < 0 && errno == EINTR) {
+  }
+  return ready > 0;
 }
 
 bool Connection::send(std::string_view bytes, Patience patience) {
@@ -102,14 +96,16 @@ bool Connection::receive(Patience patience) {
   return true;
 }
 
-ServerUnderTest::ServerUnderTest(std::uint16_t port, Patience patience)
+ServerUnderTest::ServerUnderTest(std::uint16_t port, Patience patience, bool disposable)
     : port_(port),
       address_(fmt::format("127.0.0.1:{}", port)),
       long_patience_(std::max<Patience>(patience, 10s)),
-      control_(port, long_patience_) {
+      control_(port, long_patience_),
+      disposable_(disposable),
+      marks_(std::random_device{}()) {
   expect(control_, "PING", "+PONG\r\n");
-  refuse_unless_empty();
-  empty();
+  if (disposable_) expect(control_, "FLUSHALL", "+OK\r\n");
+  look_for_keys();
   find_missing_commands();
 
   const std::string info = ask(control_, {"INFO", "server"});
@@ -144,12 +140,10 @@ void ServerUnderTest::expect(Connection& connection, const std::string& command,
   }
 }
 
-void ServerUnderTest::refuse_unless_empty() {
-  const auto refusal = [this](std::string_view reason) {
-    return std::runtime_error(
-        fmt::format("{} {}, and judging would erase it. Nothing was changed. Start an empty server "
-                    "on another port",
-                    address_, reason));
+void ServerUnderTest::look_for_keys() {
+  if (disposable_) return;
+  const auto stop = [this](std::string_view where) {
+    return Stopped(fmt::format("{} holds data {}, which was left as it is", address_, where));
   };
   Connection connection{port_, long_patience_};
   const std::string keyspace = ask(connection, {"INFO", "keyspace"});
@@ -157,30 +151,18 @@ void ServerUnderTest::refuse_unless_empty() {
   std::string selected = "+OK\r\n";
   for (int database = 0; database < most_databases && selected == "+OK\r\n"; ++database) {
     const std::string size = ask(connection, {"DBSIZE"});
-    if (!size.starts_with(':')) {
-      throw refusal(fmt::format("may hold data (DBSIZE gives {})", in_quotes(size)));
-    }
-    if (size != ":0\r\n") throw refusal(fmt::format("holds data in database {}", database));
+    if (size.starts_with(':') && size != ":0\r\n")
+      throw stop(fmt::format("in database {}", database));
     selected = ask(connection, {"SELECT", std::to_string(database + 1)});
   }
   for (std::size_t at = 0; (at = keyspace.find(":keys=", at)) != std::string::npos; ++at) {
-    if (keyspace.compare(at, 7, ":keys=0") != 0) throw refusal("holds data, says INFO");
+    if (keyspace.compare(at, 7, ":keys=0") != 0) throw stop("by the word of INFO");
   }
-  // Any other error leaves open what lies beyond, and so does an INFO that lists nothing.
-  saw_every_database_ = absl::StartsWithIgnoreCase(selected, "-ERR DB index is out of range");
-}
-
-void ServerUnderTest::empty() {
-  expect(control_, saw_every_database_ ? "FLUSHALL" : "FLUSHDB", "+OK\r\n");
 }
 
 bool ServerUnderTest::can_take(std::string_view requests) const {
-  // A faulty server may obey what we take for a value, or for the rest of a malformed request.
-  if (!saw_every_database_ &&
-      absl::StrContains(absl::AsciiStrToUpper(std::string{requests}), "FLUSHALL"))
-    return false;
-  return std::ranges::all_of(commands_in(requests), [this](const std::string& name) {
-    return !missing_.contains(name) && (saw_every_database_ || stays_in_its_database(name));
+  return std::ranges::all_of(requests_in(requests), [this](const Request& request) {
+    return !missing_.contains(request.command()) && (disposable_ || marked(request));
   });
 }
 
@@ -207,6 +189,32 @@ void ServerUnderTest::pause(Connection& connection, const Case& one) {
 }
 
 Answer ServerUnderTest::run(const Case& one, Patience patience) {
+  if (disposable_) {
+    Answer answer = play(one, patience);
+    expect(control_, "FLUSHALL", "+OK\r\n");
+    return answer;
+  }
+  Case sent = one;
+  sent.send.clear();
+  std::vector<Request> requests = requests_in(one.send);
+  std::size_t at = 0;
+  for (Request& request : requests) {
+    if (one.pauses() && at <= one.pause.at) sent.pause.at = sent.send.size() + one.pause.at - at;
+    at += request.bytes.size();
+    request = marked(request).value();
+    sent.send += request.bytes;
+  }
+  const std::string mark = fmt::format("{{rc00}}{:08x}", ++marks_);
+  absl::StrReplaceAll({{std::string{blank_mark}, mark}}, &sent.send);
+  Answer answer = play(sent, patience);
+  for (Words& command : removal_of_keys(requests)) {
+    absl::StrReplaceAll({{std::string{blank_mark}, mark}}, &command.back());
+    ask(control_, command);
+  }
+  return answer;
+}
+
+Answer ServerUnderTest::play(const Case& one, Patience patience) {
   Answer answer;
   {
     Connection connection{port_, long_patience_};
@@ -230,7 +238,6 @@ Answer ServerUnderTest::run(const Case& one, Patience patience) {
     } while (connection.receive(0ms));
     answer = std::move(connection.received);
   }
-  empty();
   return answer;
 }
 

@@ -21,6 +21,12 @@ class Unresponsive : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The run must not go on.
+class Stopped : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 // To a port of 127.0.0.1. No call waits for longer than it is told to without progress.
 class Connection {
  public:
@@ -40,28 +46,31 @@ class Connection {
   RealDescriptor socket_;
 };
 
-// A RESP server on this machine. Only what was seen to be empty is ever written to or emptied.
+// A RESP server on this machine. Unless it is disposable, only marked keys are touched.
 class ServerUnderTest {
  public:
-  // Changes nothing and throws, if the server shows data or will not show database 0.
-  ServerUnderTest(std::uint16_t port, Patience patience);
+  // Changes nothing and throws, if a server that is not disposable shows data.
+  ServerUnderTest(std::uint16_t port, Patience patience, bool disposable);
 
-  // False if the server lacks one of the commands, or one could reach a database that was not seen.
+  // Throws Stopped if the server shows any key.
+  void look_for_keys();
+
+  // False if the server lacks one of the commands, or one could reach others' data.
   [[nodiscard]] bool can_take(std::string_view requests) const;
 
-  // Empties it afterwards. Gives up on a reply after `patience` of silence. Throws Unresponsive.
+  // Removes its keys afterwards. Gives up on a reply after `patience` of silence. Throws
+  // Unresponsive.
   Answer run(const Case& one, Patience patience);
 
   [[nodiscard]] const std::string& address() const { return address_; }
   [[nodiscard]] const std::string& version() const { return version_; }  // if INFO tells
   [[nodiscard]] const std::set<std::string>& missing_commands() const { return missing_; }
-  [[nodiscard]] bool is_kept_to_database_0() const { return !saw_every_database_; }
+  [[nodiscard]] bool is_disposable() const { return disposable_; }
 
  private:
   std::string ask(Connection& connection, const std::vector<std::string>& command) const;
   void expect(Connection& connection, const std::string& command, std::string_view reply) const;
-  void refuse_unless_empty();
-  void empty();
+  Answer play(const Case& one, Patience patience);
   void find_missing_commands();
   void pause(Connection& connection, const Case& one);
   void let_it_catch_up();
@@ -72,7 +81,8 @@ class ServerUnderTest {
   Connection control_;
   std::string version_;
   std::set<std::string> missing_;
-  bool saw_every_database_ = false;
+  bool disposable_;
+  std::uint32_t marks_;
 };
 
 }  // namespace ae::conformance

@@ -209,7 +209,7 @@ std::string generate_malformed(Choices& choices) {
   if (choices.one_in(6)) return one_of(choices, {"ECHO \"a\r\n", "ECHO 'a\n", "ECHO \"a\\\"b\r\n"});
   if (choices.one_in(4)) return "*" + not_an_integer(choices) + "\r\n";
   std::string request = "*3\r\n";
-  for (int good = choices.between(0, 2); good > 0; --good) request += as_bulk("DEL");
+  for (int good = choices.between(0, 2); good > 0; --good) request += as_bulk("ECHO");
   if (choices.one_in(3)) return request + one_of(choices, {":1", "+OK", "*1", "a"}) + "\r\n";
   return request + "$" + (choices.one_in(3) ? "-1" : not_an_integer(choices)) + "\r\n";
 }

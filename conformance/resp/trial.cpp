@@ -43,6 +43,7 @@ class Trial {
     try {
       run_cases();
       run_streams();
+      server_.look_for_keys();
     } catch (const Unresponsive& reason) {
       record(Rule::alive, running_, reason.what());
       report_.ended_early = true;
@@ -89,7 +90,8 @@ class Trial {
 
   // `stream` is what the case was made of, if it was generated.
   void judge(const Case& one, const Stream& stream) {
-    ++report_.cases;
+    if (plan_.interrupted()) throw Stopped("it was interrupted, and has removed its keys");
+    if (++report_.cases % 32 == 0) server_.look_for_keys();
     const Case whole = with_cuts(one, {});
     const Difference difference = difference_on(whole, plan_.patience);
     reach(Rule::alive);
@@ -207,10 +209,9 @@ Report try_server(ServerUnderTest& server, const TrialPlan& plan) {
     report.dialect = fmt::format("lacks {}", fmt::join(server.missing_commands(), " "));
     report.partial = true;
   }
-  if (server.is_kept_to_database_0()) {
+  if (!server.is_disposable()) {
     report.dialect += report.dialect.empty() ? "" : "; ";
-    report.dialect += "kept to database 0, as SELECT does not show them all";
-    report.partial = true;
+    report.dialect += "not --disposable, so cases that could reach others' data were left out";
   }
   return report;
 }

@@ -17,6 +17,8 @@ struct TrialPlan {
   std::uint64_t shard = 0;  // from 0
   std::uint64_t shards = 1;
   Patience patience{1000};
+  bool disposable = false;
+  bool (*interrupted)() = nullptr;
 };
 
 std::vector<std::string> resp_clause_ids();

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <csignal>
 #include <sstream>
 
 #include "fuzz/parser_oracles.hpp"
@@ -79,7 +80,7 @@ TEST(RespConform, FindsTheStallsOfRedis88AndNothingElse) {
   const auto program = source_folder / "build/packages/redis-server-8.8.0/bin/redis-server";
   if (!exists(program)) GTEST_SKIP() << "./run test installs " << program;
   const RedisServer server{program};
-  const Finished run = judge(server.port());
+  const Finished run = judge(server.port(), {"--disposable"});
   EXPECT_EQ(run.status, 1);
   ASSERT_EQ(marked(run, "FAIL"), (Words{"ERROR-1", "SPLIT-2"})) << run.output;
   // Even unsplit, a bad header that follows a flush gets no answer.
@@ -127,8 +128,8 @@ TEST(RespConform, NamesEachWayInWhichAnAnswerIsWrong) {
            {R"("send":"GET\n","reply":"-WRONGTYPE x\r\n","closed":false)", "FAIL     WIRE-2"},
            {R"("send":"GET\n","reply":"-ERR other words\r\n","closed":false)", "warn     ERROR-3"},
            {R"("send":"SHUTDOWN NOSAVE\n","reply":"","closed":true)", "FAIL     ALIVE-1"}}) {
-    const Finished run =
-        judge_cases(server, R"({"name":"case",)" + fields + "}", {"--strict", "--timeout", "100"});
+    const Finished run = judge_cases(server, R"({"name":"case",)" + fields + "}",
+                                     {"--strict", "--disposable", "--timeout", "100"});
     EXPECT_EQ(run.status, 1) << fields;
     EXPECT_THAT(run.output, HasSubstr(verdict));
   }
@@ -170,43 +171,59 @@ TEST(RespConform, RefusesAServerThatHoldsDataAndChangesNothing) {
   }
 }
 
-TEST(RespConform, RefusesAServerThatWillNotShowDatabase0) {
-  const RedisServer server{redis_7_0};
-  cli(server, {"ACL", "SETUSER", "default", "-dbsize"});
-  const Finished run = judge(server.port());
-  EXPECT_EQ(run.status, 2);
-  EXPECT_THAT(run.output, HasSubstr("may hold data"));
+// Returns once it has written a key.
+void start_a_long_run(std::optional<Background>& run, const RedisServer& server,
+                      const std::filesystem::path& log) {
+  run.emplace(Words{build_folder / "bin/resp-conform", "--port", std::to_string(server.port()),
+                    "--streams", "100000"},
+              log);
+  while (run->is_running() &&
+         cli(server, {"INFO", "commandstats"}).find("cmdstat_del") == std::string::npos) {
+  }
 }
 
-TEST(RespConform, JudgesInDatabase0AloneWhenItCannotSeeTheOthers) {
-  for (const Words& hiding :
-       {Words{"--rename-command", "SELECT", "", "--rename-command", "INFO", ""},
-        Words{"--user", "default", "on", "nopass", "~*", "+@all", "-select", "-info"},
-        Words{"--databases", "2000", "--rename-command", "INFO", ""}}) {
-    const RedisServer server{redis_7_0, hiding};
-    const std::string database = hiding.front() == "--databases" ? "1500" : "5";
-    cli(server, {"SET", "precious", "1"});
-    ASSERT_EQ(cli(server, {"MOVE", "precious", database}), "1\n");
-
-    const Finished run = judge(server.port(), {"--streams", "50"});
-    EXPECT_EQ(run.status, 0) << run.output;
-    EXPECT_THAT(run.output, HasSubstr("kept to database 0"));
-    EXPECT_THAT(run.output, Not(HasSubstr("Conforms")));
-    for (const std::string& request : Words{"flushall", "SWAPDB 0 " + database}) {
-      judge_cases(server,
-                  R"({"name":"c","reply":"+OK\r\n","closed":false,"send":")" + request + R"(\n"})");
-      ASSERT_EQ(cli(server, {"DBSIZE"}), "0\n");
-    }
-    cli(server, {"SWAPDB", "0", database});
-    EXPECT_EQ(cli(server, {"GET", "precious"}), "1\n") << hiding.front();
+TEST(RespConform, StopsWhenOthersWriteAndLeavesTheirKeys) {
+  for (const char* database : {"0", "9"}) {
+    const RedisServer server{redis_7_0};
+    const TemporaryFolder folder;
+    std::optional<Background> run;
+    start_a_long_run(run, server, folder.path() / "log");
+    cli(server, {"-n", database, "SET", "k", "precious"});
+    EXPECT_EQ(run->finish(), 2);
+    EXPECT_THAT(contents_of(folder.path() / "log"), HasSubstr(std::string{"database "} + database));
+    EXPECT_EQ(cli(server, {"-n", database, "GET", "k"}), "precious\n");
+    EXPECT_THAT(cli(server, {"INFO", "commandstats"}), Not(HasSubstr("flush")));
   }
+}
+
+TEST(RespConform, RemovesItsKeysWhenInterrupted) {
+  const RedisServer server{redis_7_0};
+  const TemporaryFolder folder;
+  std::optional<Background> run;
+  start_a_long_run(run, server, folder.path() / "log");
+  EXPECT_EQ(run->finish(SIGINT), 2);
+  EXPECT_THAT(contents_of(folder.path() / "log"), HasSubstr("interrupted"));
+  EXPECT_THAT(cli(server, {"INFO", "keyspace"}), Not(HasSubstr("keys=")));
+}
+
+TEST(RespConform, TouchesNoKeyOfAServerThatHidesItsData) {
+  const RedisServer server{redis_7_0,
+                           {"--rename-command", "DBSIZE", "", "--rename-command", "INFO", ""}};
+  cli(server, {"MSET", "a", "1", "k", "2", "n", "3"});
+  EXPECT_EQ(judge(server.port(), {"--streams", "50"}).status, 0);
+  for (const std::string& request : Words{"flushall", "SWAPDB 0 1", "DEL k", "DEL 'k'"}) {
+    judge_cases(server,
+                R"({"name":"c","reply":"+OK\r\n","closed":false,"send":")" + request + R"(\n"})");
+  }
+  EXPECT_EQ(cli(server, {"MGET", "a", "k", "n"}), "1\n2\n3\n");
 }
 
 TEST(RespConform, FailsAServerWhoseKeysOutliveTheirDeadlines) {
   // `PEXPIRE key 1` gives the right reply on a key that holds 0, and sets no deadline.
   const RedisServer server{
       redis_7_0, {"--rename-command", "PEXPIRE", "", "--rename-command", "INCRBY", "PEXPIRE"}};
-  const Finished run = judge(server.port(), {"--streams", "1", "--clause", "CMD-2"});
+  const Finished run =
+      judge(server.port(), {"--disposable", "--streams", "1", "--clause", "CMD-2"});
   EXPECT_EQ(run.status, 1);
   EXPECT_THAT(run.output, HasSubstr("deadline-of-pexpire"));
 }
