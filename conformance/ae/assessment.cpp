@@ -51,6 +51,7 @@ void add_to(Row& row, Clause clause, const Dialect& dialect, const Findings& fin
     row.detail.clear();
   } else {
     row.outcome = Outcome::not_reached;
+    row.hidden = hides_clauses(findings);
     row.detail = findings.ended_early      ? "never reached; the run ended early"
                  : hides_clauses(findings) ? "never reached; a broken clause may hide it"
                                            : "never reached; run more --scenarios";
@@ -102,12 +103,11 @@ Report assess(const std::vector<Candidate>& candidates, Plan plan) {
     plan.shard += outer_shards;
     const Findings& findings = campaign.findings();
     report.cases += findings.scenarios;
-    report.hides_clauses |= hides_clauses(findings);
-    report.ended_early = findings.ended_early;
+    if (findings.ended_early) report.stopped_because = "too many cases spun or blocked";
     for (const Clause clause : all_clauses) {
       add_to(report.rows[clause.index()], clause, candidate.dialect, findings);
     }
-    if (report.ended_early) break;
+    if (findings.ended_early) break;
   }
   // A scope is not meant to reach every clause.
   if (plan.exhaustive) {

@@ -9,6 +9,7 @@
 #include <limits>
 
 #include "resp/server/decimal_option.hpp"
+#include "sim_poller/text/quoting.hpp"
 #include "sim_poller/text/text_file.hpp"
 
 namespace ae::conformance {
@@ -17,17 +18,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::uint64_t most_shards = 1'000'000;
-
-// Leaves no trace, so that a run that cannot be made neither spoils a report nor makes an empty
-// one.
-void expect_writable(const fs::path& path) {
-  std::error_code unknown;
-  const bool is_new = !fs::exists(fs::symlink_status(path, unknown));
-  if (!std::ofstream{path, std::ios::app}) {
-    throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
-  }
-  if (is_new) fs::remove(path);
-}
 
 void expect_distinct(const fs::path& first, const fs::path& second) {
   if (first.empty() || second.empty()) return;
@@ -56,6 +46,11 @@ JudgeOptions::JudgeOptions(CLI::App& command, std::vector<std::string> valid_ids
   command.add_flag("--strict", strict_, "A broken SHOULD fails the run too");
   command.add_option("--known", known_file_, "Ids of known failures, which do not fail the run")
       ->type_name("FILE");
+  command
+      .add_option("--write-known", new_known_file_,
+                  "Accept today's failures, and write them as a list for --known")
+      ->type_name("FILE");
+  command.add_flag("--verbose", verbose_, "List every clause, not just the findings");
   command.add_option("--json", json_file_, "Also write the report as JSON")->type_name("FILE");
   command.add_option("--junit", junit_file_, "Also write it as JUnit XML")->type_name("FILE");
   command
@@ -75,10 +70,13 @@ JudgeOptions::JudgeOptions(CLI::App& command, std::vector<std::string> valid_ids
 }
 
 void JudgeOptions::prepare(const fs::path& input) {
-  for (const auto& output : {json_file_, junit_file_}) {
+  for (const auto& output : {json_file_, junit_file_, new_known_file_}) {
     expect_distinct(output, input);
     if (!output.empty()) expect_writable(output);
-    expect_distinct(output, known_file_);
+  }
+  for (const auto& report : {json_file_, junit_file_}) {
+    expect_distinct(report, known_file_);
+    expect_distinct(report, new_known_file_);
   }
   expect_distinct(json_file_, junit_file_);
   if (known_file_.empty()) return;
@@ -102,14 +100,33 @@ ExitStatus JudgeOptions::deliver(Report report) const {
   report.seed = seed;
   report.strict = strict_;
   report.shard = fmt::format("{}/{}", shard + 1, shards);
-  report.partial |=
-      std::erase_if(report.rows, [&](const Row& row) { return !is_reported(row.id); }) > 0;
   for (Row& row : report.rows) row.known = is_known(row.id);
+  if (!new_known_file_.empty()) {
+    write_file(new_known_file_, as_known_failures(report));
+    for (Row& row : report.rows) row.known = row.outcome == Outcome::broken;
+  }
+  // A consequence cannot be understood without the clause that heads its finding.
+  std::vector<std::string> heads;
+  for (const Row& row : report.rows) {
+    if (is_reported(row.id)) heads.push_back(row.follows_from);
+  }
+  report.partial |= std::erase_if(report.rows, [&](const Row& row) {
+                      return !is_reported(row.id) && std::ranges::count(heads, row.id) == 0;
+                    }) > 0;
 
-  fmt::print("{}", as_text(report));
+  fmt::print("{}", as_text(report, verbose_ ? Detail::every_clause : Detail::findings));
   if (!json_file_.empty()) write_file(json_file_, as_json(report));
   if (!junit_file_.empty()) write_file(junit_file_, as_junit(report));
   return exit_status(report);
+}
+
+void expect_writable(const fs::path& path) {
+  std::error_code unknown;
+  const bool is_new = !fs::exists(fs::symlink_status(path, unknown));
+  if (!std::ofstream{path, std::ios::app}) {
+    throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
+  }
+  if (is_new) fs::remove(path);
 }
 
 void write_file(const std::filesystem::path& path, std::string_view contents) {
@@ -123,7 +140,7 @@ int judge_main(const char* program, ExitStatus (*run)(int, char**), int argc, ch
   try {
     return static_cast<int>(run(argc, argv));
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s: %s\n", program, error.what());
+    std::fprintf(stderr, "%s: %s\n", program, sim::without_controls(error.what()).c_str());
     return static_cast<int>(ExitStatus::could_not_judge);
   }
 }

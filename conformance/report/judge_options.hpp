@@ -43,10 +43,16 @@ class JudgeOptions {
   std::vector<std::string> valid_ids_;
   std::vector<std::string> known_;
   bool strict_ = false;
+  bool verbose_ = false;
   std::filesystem::path known_file_;
+  std::filesystem::path new_known_file_;
   std::filesystem::path json_file_;
   std::filesystem::path junit_file_;
 };
+
+// Throws if it is not. Leaves no trace, so that a run that cannot be made neither spoils a report
+// nor makes an empty one.
+void expect_writable(const std::filesystem::path& path);
 
 void write_file(const std::filesystem::path& path, std::string_view contents);
 

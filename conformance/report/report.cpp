@@ -1,57 +1,55 @@
+// What a report amounts to.
 #include "conformance/report/report.hpp"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <map>
-#include <nlohmann/json.hpp>
-#include <pugixml.hpp>
-#include <sstream>
 
 #include "sim_poller/text/text_file.hpp"
 
 namespace ae::conformance {
 namespace {
 
-std::string_view name(Outcome outcome) {
-  static constexpr std::array names{"passed", "broken", "unsupported", "not-reached"};
-  return names.at(static_cast<std::size_t>(outcome));
+bool has(const Report& report, Outcome outcome, Level level) {
+  return std::ranges::any_of(
+      report.rows, [&](const Row& row) { return row.outcome == outcome && row.level == level; });
 }
 
-std::ptrdiff_t count(const Report& report, Outcome outcome, std::optional<Level> level = {}) {
-  return std::ranges::count_if(report.rows, [&](const Row& row) {
-    return row.outcome == outcome && level.value_or(row.level) == row.level;
-  });
+bool heads_a_finding(const Row& row) {
+  return row.outcome == Outcome::broken && row.follows_from.empty();
 }
 
-std::string_view label(const Row& row) {
-  switch (row.outcome) {
-    case Outcome::passed: return "ok";
-    case Outcome::broken: return row.known ? "known" : row.level == Level::must ? "FAIL" : "warn";
-    case Outcome::unsupported: return "n/a";
-    case Outcome::not_reached: break;
-  }
-  return "untested";
+}  // namespace
+
+bool counts_against(const Row& row, const Report& report) {
+  return heads_a_finding(row) && !row.known && (row.level == Level::must || report.strict);
 }
 
-std::string remark(const Row& row) {
-  if (row.outcome == Outcome::passed) return fmt::format("{} times", row.reach);
-  return row.outcome == Outcome::broken ? "see below" : row.detail;
+bool spoils_the_run(const Row& row, const Report& report) {
+  if (row.outcome == Outcome::broken) return !report.stopped_because.empty();
+  return row.outcome == Outcome::not_reached && !row.hidden;
+}
+
+ExitStatus exit_status(const Report& report) {
+  const auto any_row = [&](auto is) {
+    return std::ranges::any_of(report.rows, [&](const Row& row) { return is(row, report); });
+  };
+  if (any_row(counts_against)) return ExitStatus::does_not_conform;
+  return any_row(spoils_the_run) || !report.stopped_because.empty() ? ExitStatus::could_not_judge
+                                                                    : ExitStatus::conforms;
 }
 
 std::string conclusion(const Report& report) {
-  const bool breaks_must = count(report, Outcome::broken, Level::must) > 0;
-  const bool breaks_should = count(report, Outcome::broken, Level::should) > 0;
-  const bool is_whole = !report.partial && !report.ended_early &&
-                        count(report, Outcome::not_reached, Level::must) == 0;
+  const bool breaks_must = has(report, Outcome::broken, Level::must);
+  const bool is_whole = !report.partial && report.stopped_because.empty() &&
+                        !has(report, Outcome::not_reached, Level::must) &&
+                        !has(report, Outcome::left_out, Level::must);
   switch (exit_status(report)) {
     case ExitStatus::could_not_judge:
-      return report.ended_early
-                 ? "Could not judge: too many cases spun or blocked. Mend that failure first."
-                 : "Could not judge: some clauses were never reached.";
+      return fmt::format("Could not judge: {}.", report.stopped_because.empty()
+                                                     ? "some clauses were never reached"
+                                                     : report.stopped_because);
     case ExitStatus::does_not_conform:
       if (breaks_must) return "Does not conform.";
       return is_whole ? "Conforms, but not strictly." : "Does not conform strictly.";
@@ -59,63 +57,28 @@ std::string conclusion(const Report& report) {
   }
   if (breaks_must) return "Does not conform, but every failure that counts is a known one.";
   if (!is_whole) return "No MUST is broken, of the clauses that were tested.";
-  return breaks_should ? "Conforms." : "Conforms strictly.";
+  const bool is_strict = !has(report, Outcome::broken, Level::should) &&
+                         !has(report, Outcome::left_out, Level::should);
+  return is_strict ? "Conforms strictly." : "Conforms.";
 }
 
-bool now_passes(const Row& row) { return row.known && row.outcome == Outcome::passed; }
+std::string_view mark(const Row& row) {
+  switch (row.outcome) {
+    case Outcome::passed: return "ok";
+    case Outcome::allowed: return "allowed";
+    case Outcome::broken:
+      if (!row.follows_from.empty()) return "follows";
+      return row.known ? "known" : row.level == Level::must ? "FAIL" : "warn";
+    case Outcome::unsupported: return "n/a";
+    case Outcome::left_out: return "left-out";
+    case Outcome::not_reached: break;
+  }
+  return "untested";
+}
 
 std::string advice_to_unlist(const Row& row) {
+  if (!row.known || row.outcome != Outcome::passed) return {};
   return fmt::format("{} now passes: take it off the list of known failures.", row.id);
-}
-
-using Json = nlohmann::ordered_json;
-
-std::string dump(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace);
-}
-
-// One byte that is not UTF-8 would make a whole XML file unreadable.
-std::string as_utf8(const std::string& bytes) { return Json::parse(dump(bytes)); }
-
-// What a run was, in the words of both formats.
-Json facts_of(const Report& report) {
-  return {{"format", report_format},
-          {"tool", report.tool},
-          {"tool_version", AE_VERSION},
-          {"spec_version", report.spec_version},
-          {"subject", report.subject},
-          {"subject_sha256", report.subject_sha256},
-          {"dialect", report.dialect},
-          {"seed", report.seed},
-          {"shard", report.shard},
-          {"cases", report.cases},
-          {"strict", report.strict},
-          {"partial", report.partial},
-          {"ended_early", report.ended_early},
-          {"exit_status", exit_status(report)}};
-}
-
-// The JUnit element for a row that did not pass.
-const char* element_for(const Row& row, const Report& report) {
-  if (counts_against(row, report)) return "failure";
-  const bool spoils_the_run =
-      row.outcome == Outcome::not_reached || (row.outcome == Outcome::broken && report.ended_early);
-  return spoils_the_run && exit_status(report) == ExitStatus::could_not_judge ? "error" : "skipped";
-}
-
-}  // namespace
-
-bool counts_against(const Row& row, const Report& report) {
-  return row.outcome == Outcome::broken && !row.known &&
-         (row.level == Level::must || report.strict);
-}
-
-ExitStatus exit_status(const Report& report) {
-  const auto fails = [&](const Row& row) { return counts_against(row, report); };
-  if (std::ranges::any_of(report.rows, fails)) return ExitStatus::does_not_conform;
-  // A defect can hide a clause from every scenario. With no defect, the run was too short.
-  const bool too_short = count(report, Outcome::not_reached) > 0 && !report.hides_clauses;
-  return too_short || report.ended_early ? ExitStatus::could_not_judge : ExitStatus::conforms;
 }
 
 std::vector<std::string> parse_known_failures(std::string_view text,
@@ -136,84 +99,16 @@ std::vector<std::string> parse_known_failures(std::string_view text,
   return known;
 }
 
-std::string as_text(const Report& report) {
-  std::string out = fmt::format("Subject: {}\n", report.subject);
-  if (!report.dialect.empty()) out += fmt::format("Dialect: {}\n", report.dialect);
-  out += fmt::format("Specification {}, seed {}, {} cases\n\n", report.spec_version, report.seed,
-                     report.cases);
+std::string as_known_failures(const Report& report) {
+  std::string list = fmt::format(
+      "# Known failures, for {} --known. Take each off the list once it is mended.\n", report.tool);
   for (const Row& row : report.rows) {
-    out += fmt::format("{:<8} {:<8} {:<6} {} ({})\n", label(row), row.id, name(row.level),
-                       row.title, remark(row));
+    // A run that did not test a clause cannot show that it has been mended.
+    const bool was_tested = row.outcome == Outcome::passed || row.outcome == Outcome::broken;
+    if (!heads_a_finding(row) && !(row.known && !was_tested)) continue;
+    list += fmt::format("{:<9} # {}: {}\n", row.id, name(row.level), row.title);
   }
-  for (const Row& row : report.rows) {
-    if (row.outcome == Outcome::broken) {
-      const std::string indented = absl::StrReplaceAll("\n" + row.reproducer, {{"\n", "\n    "}});
-      out += fmt::format("\n{} {} ({}): {}.\n  Here, {}:\n{}\n", label(row), row.id,
-                         name(row.level), row.title, row.detail,
-                         std::string{absl::StripTrailingAsciiWhitespace(indented)});
-    } else if (now_passes(row)) {
-      out += fmt::format("\n{}\n", advice_to_unlist(row));
-    }
-  }
-  return out + fmt::format(
-                   "\n{} passed, {} MUST and {} SHOULD broken, {} unsupported, {} untested.\n{}\n",
-                   count(report, Outcome::passed), count(report, Outcome::broken, Level::must),
-                   count(report, Outcome::broken, Level::should),
-                   count(report, Outcome::unsupported), count(report, Outcome::not_reached),
-                   conclusion(report));
-}
-
-std::string as_json(const Report& report) {
-  Json clauses = Json::array();
-  for (const Row& row : report.rows) {
-    Json& clause = clauses.emplace_back(Json{{"id", row.id},
-                                             {"level", name(row.level)},
-                                             {"title", row.title},
-                                             {"outcome", name(row.outcome)},
-                                             {"known", row.known},
-                                             {"reach", row.reach},
-                                             {"detail", row.detail}});
-    if (row.outcome != Outcome::broken) continue;
-    clause["reproducer"] = row.reproducer;
-    clause["found_after"] = row.found_after;
-  }
-  Json whole = facts_of(report);
-  whole["clauses"] = clauses;
-  return dump(whole) + "\n";
-}
-
-std::string as_junit(const Report& report) {
-  pugi::xml_document document;
-  pugi::xml_node suite = document.append_child("testsuites").append_child("testsuite");
-  pugi::xml_node properties = suite.append_child("properties");
-  const Json facts = facts_of(report);
-  for (const auto& [key, value] : facts.items()) {
-    pugi::xml_node property = properties.append_child("property");
-    property.append_attribute("name") = key.c_str();
-    property.append_attribute("value") = (value.is_string() ? as_utf8(value) : dump(value)).c_str();
-  }
-  std::map<std::string_view, int> elements;
-  for (const Row& row : report.rows) {
-    pugi::xml_node test = suite.append_child("testcase");
-    test.append_attribute("classname") = report.tool.c_str();
-    test.append_attribute("name") = fmt::format("{} {}", row.id, row.title).c_str();
-    if (now_passes(row)) test.append_child("system-out").text() = advice_to_unlist(row).c_str();
-    if (row.outcome == Outcome::passed) continue;
-    const char* element = element_for(row, report);
-    ++elements[element];
-    pugi::xml_node result = test.append_child(element);
-    result.append_attribute("message") =
-        as_utf8(fmt::format("{}: {}", label(row), row.detail)).c_str();
-    result.text() = as_utf8(row.reproducer).c_str();
-  }
-  suite.append_attribute("name") = as_utf8(report.tool + " " + report.subject).c_str();
-  suite.append_attribute("tests") = report.rows.size();
-  suite.append_attribute("failures") = elements["failure"];
-  suite.append_attribute("errors") = elements["error"];
-  suite.append_attribute("skipped") = elements["skipped"];
-  std::ostringstream out;
-  document.save(out, "  ", pugi::format_default | pugi::format_skip_control_chars);
-  return out.str();
+  return list;
 }
 
 }  // namespace ae::conformance

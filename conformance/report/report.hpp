@@ -1,8 +1,7 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
-#include <filesystem>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,9 +13,22 @@ namespace ae::conformance {
 
 using properties::Level;
 
-enum class Outcome : std::uint8_t { passed, broken, unsupported, not_reached };
+enum class Outcome : std::uint8_t {
+  passed,
+  allowed,  // a MAY that arose: nothing can break it, so it has not passed anything
+  broken,
+  unsupported,
+  not_reached,
+  left_out,  // by the judge, for the reason in `detail`
+};
 
 enum class ExitStatus : std::uint8_t { conforms = 0, does_not_conform = 1, could_not_judge = 2 };
+
+// More about a finding than its scenario says: a stack, a sanitizer's report, the usual remedy.
+struct Evidence {
+  std::string heading;
+  std::string text;
+};
 
 struct Row {
   std::string id;
@@ -27,7 +39,16 @@ struct Row {
   std::string detail{};           // what went wrong, or what the subject lacks
   std::string reproducer{};       // of a broken one: the shrunk case, as a file
   std::uint64_t found_after = 0;  // how many cases that took
-  bool known = false;             // listed as a known failure
+  std::string follows_from{};     // the clause that heads its finding; empty on a head
+  std::vector<Evidence> evidence{};
+  std::chrono::duration<double> time{};  // spent on the cases aimed at it
+  bool known = false;                    // listed as a known failure
+  bool hidden = false;                   // not reached, and a broken clause explains why
+};
+
+struct LeftOut {
+  std::uint64_t cases;
+  std::string reason;
 };
 
 struct Report {
@@ -40,23 +61,35 @@ struct Report {
   std::string shard = "1/1";
   std::uint64_t cases = 0;
   bool strict = false;
-  bool hides_clauses = false;  // some defect was steered around, in a run that was long enough
   std::vector<Row> rows{};
-  bool partial = false;      // it leaves clauses out, so it cannot say that the subject conforms
-  bool ended_early = false;  // before all the cases were run
+  std::vector<LeftOut> left_out{};
+  bool partial = false;  // it leaves clauses out, so it cannot say that the subject conforms
+  std::string stopped_because{};  // why not all the cases were run, if they were not
 };
 
 inline constexpr int report_format = 1;
 
-// Whether this row makes the run fail.
+// Whether this row makes the run fail. A consequence never does: its finding counts once.
 bool counts_against(const Row& row, const Report& report);
+// Whether this row is a reason why the subject could not be judged.
+bool spoils_the_run(const Row& row, const Report& report);
 ExitStatus exit_status(const Report& report);
 
-// Reads a known-failure list: one id on each line. Throws FormatError.
+// The verdict, in a sentence.
+std::string conclusion(const Report& report);
+// "ok", "FAIL", "warn", ...
+std::string_view mark(const Row& row);
+// What to tell the user of a known failure that has been mended; empty for any other row.
+std::string advice_to_unlist(const Row& row);
+
+// A known-failure list has one id on each line. Reading throws FormatError.
 std::vector<std::string> parse_known_failures(std::string_view text,
                                               const std::vector<std::string>& valid_ids);
+std::string as_known_failures(const Report& report);
 
-std::string as_text(const Report& report);
+enum class Detail : std::uint8_t { findings, every_clause };
+
+std::string as_text(const Report& report, Detail detail);
 std::string as_json(const Report& report);
 std::string as_junit(const Report& report);
 

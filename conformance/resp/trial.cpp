@@ -46,7 +46,7 @@ class Trial {
       server_.look_for_keys();
     } catch (const Unresponsive& reason) {
       record(Rule::alive, running_, reason.what());
-      report_.ended_early = true;
+      report_.stopped_because = "the server stopped answering";
     }
     for (const auto& [rule, names] : also_failing_) {
       row(rule).detail += fmt::format(" (also failing: {})", fmt::join(names, ", "));
@@ -181,7 +181,7 @@ class Trial {
     row(rule).detail = detail;
     row(rule).reproducer = as_line(witness);
     row(rule).found_after = report_.cases;
-    report_.hides_clauses = true;
+    for (Row& other : report_.rows) other.hidden = true;
   }
 
   ServerUnderTest& server_;

@@ -52,9 +52,13 @@ std::string json_string(std::string_view bytes) {
 
 std::string without_controls(std::string_view text) {
   std::string result;
-  for (const char c : text) {
-    const bool is_control = static_cast<unsigned char>(c) < ' ' && c != '\n';
-    result += is_control ? printable({&c, 1}) : std::string{c};
+  while (!text.empty()) {
+    // U+0080 to U+009F, which have two bytes, include a second form of escape.
+    const bool is_wide_control = text >= "\xC2\x80" && text < "\xC2\xA0";
+    const std::string_view next = text.substr(0, is_wide_control ? 2 : 1);
+    const bool is_control = (next < " " && next != "\n" && next != "\t") || next == "\x7F";
+    result += is_control || is_wide_control ? printable(next) : std::string{next};
+    text.remove_prefix(next.size());
   }
   return result;
 }

@@ -63,7 +63,7 @@ TEST(Check, FindsTheDefectsOfRedis70AndNoOthers) {
 }
 
 TEST(Check, FindsTheDefectsOfWrkAndPassesItsSkewReset) {
-  const Finished run = ae_conform({"check", "wrk"});
+  const Finished run = ae_conform({"check", "wrk", "--verbose"});
   EXPECT_EQ(run.status, 1);
   EXPECT_THAT(run.output, HasSubstr("wall clock, in steps of 1ms; flag 8 is unused"));
   EXPECT_EQ(marked(run, "FAIL"),

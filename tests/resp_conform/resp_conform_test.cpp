@@ -25,6 +25,7 @@ Finished run_on(std::string program, const char* port_option, std::uint16_t port
 }
 
 Finished judge(std::uint16_t port, Words arguments = {}) {
+  arguments.emplace_back("--verbose");
   return run_on(build_folder / "bin/resp-conform", "--port", port, std::move(arguments));
 }
 
