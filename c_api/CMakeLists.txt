@@ -9,4 +9,15 @@ foreach(library c c_static)
   set_target_properties(ae_${library} PROPERTIES OUTPUT_NAME ae)
   target_link_libraries(ae_${library} PRIVATE ae::loop)
   target_include_directories(ae_${library} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+  # Other threads may be changing the file table, so a debug build's checks of it would misfire.
+  target_compile_definitions(ae_${library} PRIVATE NDEBUG)
+endforeach()
+
+# What this C++ compiler links and the C compiler does not: libstdc++ or libc++, and libm.
+set(runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+list(REMOVE_ITEM runtime ${CMAKE_C_IMPLICIT_LINK_LIBRARIES} gcc_s)
+list(REMOVE_DUPLICATES runtime)
+set_target_properties(ae_c_static PROPERTIES AE_CXX_RUNTIME "${runtime}")
+foreach(library IN LISTS runtime)
+  target_link_libraries(ae_c_static INTERFACE $<$<NOT:$<LINK_LANGUAGE:CXX>>:${library}>)
 endforeach()

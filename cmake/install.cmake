@@ -27,6 +27,13 @@ install(FILES cmake/ae-reference-config.cmake cmake/ae_conformance.cmake
               ${PROJECT_BINARY_DIR}/ae-reference-config-version.cmake DESTINATION ${package})
 
 file(RELATIVE_PATH pc_to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+get_target_property(pc_runtime ae_c_static AE_CXX_RUNTIME)
+list(TRANSFORM pc_runtime PREPEND -l REGEX "^[^/-]")
+list(JOIN pc_runtime " " pc_runtime)
+# The loader does not search a private prefix. A distribution, which has no use for this, says so.
+if(NOT CMAKE_SKIP_RPATH AND NOT CMAKE_SKIP_INSTALL_RPATH)
+  set(pc_run_path [[-Wl,-rpath,${libdir}]])
+endif()
 configure_file(cmake/ae.pc.in ae.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/ae.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 

@@ -10,9 +10,10 @@ cp -r "$root/tests/project/consumer" "$work"
 cp "$root/examples/fork/ae.c" "$work/consumer"
 cd "$work"
 
-# consume NAME TESTS [CMAKE OPTION...]
+# consume NAME TESTS [CMAKE OPTION...]: of the project in $source_folder.
+source_folder=consumer
 consume() {
-  cmake -S consumer -B "$1" -G Ninja "${@:3}"
+  cmake -S "$source_folder" -B "$1" -G Ninja "${@:3}"
   cmake --build "$1"
   ctest --test-dir "$1" --output-on-failure | tee "$1.log"
   grep -q "0 tests failed out of $2$" "$1.log"
@@ -39,10 +40,14 @@ prefix/bin/ae-server --help | grep -- --port
 prefix/bin/resp-conform --help | grep -- --port
 
 consume installed 6 -DCMAKE_PREFIX_PATH="$work/prefix" "${without_libraries[@]}"
+source_folder=consumer/only_c consume installed_for_c 2 -DCMAKE_PREFIX_PATH="$work/prefix"
 
 libraries=$(dirname "$(find "$work/prefix" -name libae.so)")
-PKG_CONFIG_PATH=$libraries/pkgconfig pkg-config --cflags --libs ae | xargs cc -std=c99 -o tick consumer/tick.c
-LD_LIBRARY_PATH=$libraries ./tick
+export PKG_CONFIG_PATH=$libraries/pkgconfig
+pkg-config --cflags --libs ae | xargs cc -std=c99 -o tick consumer/tick.c
+env -u LD_LIBRARY_PATH ./tick
+pkg-config --static --cflags --libs ae | xargs cc -std=c99 -static -o static_tick consumer/tick.c
+./static_tick
 
 # The working tree as it stands, whether or not it is committed.
 git init -q -b main origin
@@ -51,6 +56,7 @@ git -C origin add --all
 git -C origin -c user.name=test -c user.email=test@localhost commit -qm "The working tree"
 from_git=(-DAE_GIT_URL="file://$work/origin" -DAE_GIT_TAG=main)
 consume fetched 3 "${from_git[@]}" "${without_libraries[@]}"
+source_folder=consumer/only_c consume fetched_for_c 2 "${from_git[@]}"
 if (($# == 0)); then
   consume fetched_whole 6 "${from_git[@]}" -DAE_BUILD_TOOLS=ON
 fi
