@@ -10,8 +10,20 @@
 
 namespace ae {
 
+// Whether there is nothing to call: a null function pointer, or an empty std::function or the like.
+template <class F>
+constexpr bool is_null(const F& callable) {
+  // A lambda with no captures can be compared with nullptr too, but compilers warn of it.
+  if constexpr (!std::is_empty_v<F> && requires { callable == nullptr; }) {
+    return callable == nullptr;
+  } else {
+    return false;
+  }
+}
+
 // A move-only std::function, which C++20 lacks. A callable that captures up to three pointers is
-// stored in place, so creating a timer does not allocate and moving one is a plain copy.
+// stored in place, so creating a timer does not allocate and moving one is a plain copy. A null
+// callable makes an empty Callback.
 template <class Signature>
 class Callback;
 
@@ -22,12 +34,14 @@ class Callback<R(Args...)> {
 
   template <class F>
     requires(!std::same_as<F, Callback> && std::is_invocable_r_v<R, F&, Args...>)
-  Callback(F callable) : operations_(&operations_for<F>) {
+  Callback(F callable) {
+    if (is_null(callable)) return;
     if constexpr (fits_in_place<F>) {
       ::new (storage_.data()) F(std::move(callable));
     } else {
       ::new (storage_.data()) F*(new F(std::move(callable)));
     }
+    operations_ = &operations_for<F>;
   }
 
   Callback(Callback&& other) noexcept
@@ -49,6 +63,7 @@ class Callback<R(Args...)> {
   }
 
   explicit operator bool() const { return operations_ != nullptr; }
+  bool operator==(std::nullptr_t) const { return operations_ == nullptr; }
   R operator()(Args... args) { return operations_->call(storage_, std::move(args)...); }
 
  private:
@@ -56,7 +71,7 @@ class Callback<R(Args...)> {
 
   struct Operations {
     R (*call)(Storage&, Args...);
-    void (*destroy)(Storage&);
+    void (*destroy)(Storage&);  // null if there is nothing to do
   };
 
   template <class F>
@@ -79,18 +94,19 @@ class Callback<R(Args...)> {
   }
 
   template <class F>
-  static constexpr Operations operations_for{&call<F>,
-                                             fits_in_place<F> ? nullptr : +[](Storage& s) {
-                                               if constexpr (!fits_in_place<F>)
-                                                 delete &target<F>(s);
-                                             }};
+  static void destroy(Storage& storage) {
+    if constexpr (!fits_in_place<F>) delete &target<F>(storage);
+  }
+
+  template <class F>
+  static constexpr Operations operations_for{&call<F>, fits_in_place<F> ? nullptr : &destroy<F>};
 
   const Operations* operations_ = nullptr;
   alignas(void*) Storage storage_{};
 };
 
 // A callback with an identity: copies of a Handler are the same handler. The loop holds a copy
-// during each call, so a handler may replace or remove itself.
+// during each call, so a handler may replace or remove itself. A null callable makes an empty one.
 template <class Signature>
 class Handler;
 
@@ -104,10 +120,14 @@ class Handler<void(Args...)> {
 
   template <class F>
     requires(!std::same_as<F, Handler> && std::invocable<F&, Args...>)
-  Handler(F callable) : callback_(std::make_shared<Callback<void(Args...)>>(std::move(callable))) {}
+  Handler(F callable) {
+    if (is_null(callable)) return;
+    callback_ = std::make_shared<Callback<void(Args...)>>(std::move(callable));
+  }
 
   explicit operator bool() const { return callback_ != nullptr; }
   bool operator==(const Handler&) const = default;
+  bool operator==(std::nullptr_t) const { return callback_ == nullptr; }
 
   [[nodiscard]] Identity identity() const { return callback_; }
   [[nodiscard]] bool is(const Identity& other) const {

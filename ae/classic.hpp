@@ -1,13 +1,12 @@
 #pragma once
 
-#include <algorithm>
 #include <cerrno>
 #include <chrono>
-#include <cstddef>
-#include <utility>
-#include <vector>
+#include <system_error>
 
+#include "ae/descriptor_array.hpp"
 #include "ae/event_loop.hpp"
+#include "ae/shared.hpp"
 #include "ae/wait.hpp"
 
 struct aeEventLoop;
@@ -39,6 +38,40 @@ int wait(S& system, int fd, int mask, long long milliseconds) {
   return ready ? bits(*ready) : fail(ready.error());
 }
 
+// What a FileProc is called with, besides its descriptor and mask.
+struct FileContext {
+  aeEventLoop* handle;
+  DescriptorArray<Shared<void*>> client_data{};  // FILE-5: both directions share one
+};
+
+// A FileProc as a handler: one function is one handler, which is what DISP-5 compares. It owns
+// nothing, so one thread may call it while another replaces it. Redis's own benchmark registers
+// descriptors on loops that other threads are running.
+class ProcHandler {
+ public:
+  using Identity = Shared<FileProc*>;
+
+  ProcHandler() = default;
+  ProcHandler(const FileContext& context, FileProc* proc) : context_(&context), proc_(proc) {}
+
+  explicit operator bool() const { return proc_.get() != nullptr; }
+  bool operator==(const ProcHandler& other) const { return is(other.proc_); }
+
+  [[nodiscard]] Identity identity() const { return proc_; }
+  [[nodiscard]] bool is(const Identity& other) const { return proc_.get() == other.get(); }
+
+  void operator()(int fd, Mask ready) const {
+    const FileContext* const context = context_.get();
+    FileProc* const proc = proc_.get();
+    if (context == nullptr || proc == nullptr) return;  // another thread has just deleted it
+    proc(context->handle, fd, context->client_data[fd].get(), bits(ready));
+  }
+
+ private:
+  Shared<const FileContext*> context_;
+  Shared<FileProc*> proc_;
+};
+
 template <Poller P, Clock C>
 class Loop {
  public:
@@ -48,26 +81,15 @@ class Loop {
       : handle_(handle), loop_(system, set_size) {}
 
   // For the calls that need no translation.
-  EventLoop<P, C>* operator->() { return &loop_; }
+  EventLoop<P, C, ProcHandler>* operator->() { return &loop_; }
 
   int create_file_event(int fd, int mask, FileProc* proc, void* client_data) {
-    const Mask before = loop_.watched(fd);
-    if (const auto watched = loop_.watch(fd, Mask{mask}, handler_for(proc)); !watched) {
-      return fail(watched.error());
-    }
-    const auto index = static_cast<std::size_t>(fd);
-    try {
-      if (index >= client_data_.size()) client_data_.resize(index + 1);
-    } catch (...) {
-      loop_.unwatch(fd, Mask::all - before);
-      throw;
-    }
-    client_data_[index] = client_data;
-    return ok;
+    const auto set_client_data = [&] { files_.client_data.make(fd) = client_data; };
+    return status(loop_.watch(fd, Mask{mask}, {files_, proc}, set_client_data));
   }
 
   [[nodiscard]] void* file_client_data(int fd) const {
-    return loop_.watched(fd) == Mask::none ? nullptr : client_data_[static_cast<std::size_t>(fd)];
+    return loop_.watched(fd) == Mask::none ? nullptr : files_.client_data[fd].get();
   }
 
   long long create_time_event(long long milliseconds, TimeProc* proc, void* client_data,
@@ -111,25 +133,11 @@ class Loop {
     Hook hook = [this] { proc(handle); };
   };
 
-  // One function is one handler, which is what the no-double-call rule compares.
-  FileHandler handler_for(FileProc* proc) {
-    if (proc == nullptr) return {};
-    const auto known = std::ranges::find(handlers_, proc, &KnownProc::first);
-    if (known != handlers_.end()) return known->second;
-    const auto handler = [this, proc](int fd, Mask ready) {
-      proc(handle_, fd, client_data_[static_cast<std::size_t>(fd)], bits(ready));
-    };
-    return handlers_.emplace_back(proc, handler).second;
-  }
-
-  using KnownProc = std::pair<FileProc*, FileHandler>;
-
   aeEventLoop* handle_;
   SleepHook before_sleep_{handle_};
   SleepHook after_sleep_{handle_};
-  std::vector<void*> client_data_;   // one for each descriptor, shared by its directions
-  std::vector<KnownProc> handlers_;  // as many as the program has functions: a handful
-  EventLoop<P, C> loop_;             // last, because its finalizers may use the members above
+  FileContext files_{handle_};
+  EventLoop<P, C, ProcHandler> loop_;  // last, because its finalizers may use the members above
 };
 
 }  // namespace ae::classic

@@ -23,6 +23,8 @@ struct Ready {
 // poll(timeout, batch)       Waits once, at least as long as `timeout` (up to `longest_wait`)
 //                            unless something is ready, and appends one entry for each ready
 //                            descriptor. A signal is a success with no entries.
+//
+// The pollers that libae can be built on also let another thread call `change` during a `poll`.
 template <class P>
 concept Poller = requires(P poller, int fd, Mask mask, Timeout timeout, std::vector<Ready>& batch) {
   { P::name } -> std::convertible_to<const char*>;

@@ -5,9 +5,9 @@
 #include <cstddef>
 #include <optional>
 #include <span>
-#include <utility>
 #include <vector>
 
+#include "ae/invariant.hpp"
 #include "ae/time.hpp"
 
 namespace ae {
@@ -27,7 +27,9 @@ class DeadlineIndex {
   Instant operator[](std::size_t position) const { return nodes_[position]; }
 
   void set(std::size_t position, Instant deadline) {
-    if (deadline < std::exchange(nodes_[position], deadline)) lower_bounds(position, deadline);
+    const bool is_sooner = deadline < nodes_[position];
+    nodes_[position] = deadline;
+    if (is_sooner) lower_bounds(position, deadline);
   }
 
   // Unlike `set`, it does not wait for the old deadline to come from memory.
@@ -37,14 +39,20 @@ class DeadlineIndex {
   // block.
   std::optional<std::size_t> last_due_before(std::size_t end, Instant now) {
     if (end == 0 || at(top_, 0) > now) return std::nullopt;
-    for (std::size_t level = 0, node = end; node > 0;) {
-      if (at(level, --node) > now) {
-        while (node % fan_out == 0 && level < top_) tighten(++level, node /= fan_out);
-      } else if (level > 0) {
+    std::size_t level = 0;
+    std::size_t node = end;
+    while (node > 0) {
+      --node;
+      if (at(level, node) <= now) {
+        if (level == 0) return node;
         --level;
-        node = (node + 1) * fan_out;
-      } else {
-        return node;
+        node = (node + 1) * fan_out;  // just after its last child
+        continue;
+      }
+      while (node % fan_out == 0 && level < top_) {
+        ++level;
+        node /= fan_out;
+        tighten(level, node);
       }
     }
     return std::nullopt;
@@ -74,6 +82,16 @@ class DeadlineIndex {
 
   void shrink_to_fit() { nodes_.shrink_to_fit(); }
 
+  void check_invariants() const {
+    for (std::size_t level = 0; level < top_; ++level) {
+      for (std::size_t node = 0; node < blocks(level) * fan_out; ++node) {
+        const Instant bound = nodes_[level_start_[level + 1] + node / fan_out];
+        check_invariant(bound <= nodes_[level_start_[level] + node],
+                        "no deadline is earlier than the bound above it");
+      }
+    }
+  }
+
  private:
   static constexpr std::size_t fan_out = 8;
   static constexpr std::size_t most_levels = 16;
@@ -91,7 +109,8 @@ class DeadlineIndex {
 
   void lower_bounds(std::size_t node, Instant deadline) {
     for (std::size_t level = 1; level <= top_; ++level) {
-      Instant& bound = at(level, node /= fan_out);
+      node /= fan_out;
+      Instant& bound = at(level, node);
       if (bound <= deadline) break;
       bound = deadline;
     }
@@ -111,7 +130,8 @@ class DeadlineIndex {
   // The earliest deadline beneath a node, or `best` if that is earlier.
   Instant earliest(std::size_t level, std::size_t node, Instant best) {
     const auto below = children(level, node);
-    const Instant bound = at(level, node) = lowest(below);
+    const Instant bound = lowest(below);
+    at(level, node) = bound;
     if (level == 1 && bound != at_once) return std::min(best, bound);
 
     // Starting at the lowest bound usually rules out all the others.

@@ -8,6 +8,8 @@
 #include <span>
 #include <vector>
 
+#include "ae/invariant.hpp"
+
 namespace ae {
 
 // Counts up from 0 in each loop and is never reused.
@@ -28,13 +30,16 @@ class TimerIds {
 
   TimerId append() {
     const TimerId id = next();
-    return ids_[size_++] = id;
+    ids_[size_] = id;
+    ++size_;
+    return id;
   }
 
   [[nodiscard]] Position find(TimerId id) const {
     const std::uint64_t position = static_cast<std::uint64_t>(id) - dropped_;
-    if (position >= hashed_ && position < size_) [[likely]]
+    if (position >= hashed_ && position < size_) [[likely]] {
       return static_cast<Position>(position);
+    }
     return hashed_ == 0 ? absent : table_[bucket_of(id)].position;
   }
 
@@ -58,7 +63,8 @@ class TimerIds {
   void rebuild(std::size_t size, std::size_t capacity) {
     ids_.resize(capacity);
     dropped_ += size_ - size;
-    hashed_ = size_ = size;
+    size_ = size;
+    hashed_ = size;
     while (hashed_ > 0 && ids_[hashed_ - 1] == static_cast<TimerId>(dropped_ + hashed_ - 1)) {
       --hashed_;
     }
@@ -73,6 +79,14 @@ class TimerIds {
   void shrink_to_fit() {
     ids_.shrink_to_fit();
     table_.shrink_to_fit();
+  }
+
+  void check_invariants() const {
+    for (std::size_t position = 0; position < size_; ++position) {
+      const TimerId following = position + 1 < size_ ? ids_[position + 1] : next();
+      check_invariant(ids_[position] < following, "timer ids ascend");
+      check_invariant(find(ids_[position]) == position, "each timer id is found where it is");
+    }
   }
 
  private:

@@ -11,6 +11,7 @@
 
 #include "ae/callback.hpp"
 #include "ae/deadline_index.hpp"
+#include "ae/invariant.hpp"
 #include "ae/time.hpp"
 #include "ae/timer_ids.hpp"
 
@@ -39,6 +40,7 @@ class TimerQueue {
   [[nodiscard]] bool empty() const { return count_ == 0; }
   [[nodiscard]] std::size_t live_count() const { return count_ - ended_; }
   [[nodiscard]] bool has_finalizers_waiting() const { return ended_ > 0; }
+  [[nodiscard]] std::size_t capacity() const { return deadlines_.capacity(); }
 
   std::optional<Instant> earliest_deadline() {
     const Instant earliest = empty() ? never : deadlines_.earliest();
@@ -143,6 +145,25 @@ class TimerQueue {
     deadlines_.shrink_to_fit();
   }
 
+  void check_invariants() const {
+    ids_.check_invariants();
+    deadlines_.check_invariants();
+    check_invariant(timers_.size() == ids_.size() && ids_.size() <= capacity() &&
+                        statuses_.size() == capacity(),
+                    "the timers' arrays are parallel");
+    std::size_t count = 0;
+    std::size_t ended = 0;
+    for (std::size_t position = 0; position < timers_.size(); ++position) {
+      check_invariants_of(position);
+      if (statuses_[position].state != State::forgotten) ++count;
+      if (statuses_[position].state == State::ended) ++ended;
+    }
+    check_invariant(count == count_ && ended == ended_, "the timers are counted");
+    for (std::size_t position = timers_.size(); position < capacity(); ++position) {
+      check_invariant(deadlines_[position] == never, "only a timer has a deadline");
+    }
+  }
+
  private:
   static constexpr Instant never = DeadlineIndex::never;
   static constexpr std::size_t smallest_capacity = 64;
@@ -220,6 +241,25 @@ class TimerQueue {
     timers_.erase(timers_.begin() + static_cast<std::ptrdiff_t>(kept), timers_.end());
     statuses_.resize(capacity);
     deadlines_.rebuild(kept, capacity);
+  }
+
+  void check_invariants_of(std::size_t position) const {
+    const auto& [handler, finalizer] = timers_[position];
+    const auto [state, needs_cleanup] = statuses_[position];
+    check_invariant(is_waiting(position) == (state == State::waiting),
+                    "a timer has a deadline exactly when it is waiting");
+    check_invariant((deadlines_[position] == DeadlineIndex::at_once) == (state == State::ended),
+                    "a pass meets every timer that has ended");
+    if (state == State::waiting) {
+      check_invariant(handler && needs_cleanup == (finalizer || handler.needs_destroying()),
+                      "a waiting timer has a handler, and knows whether it needs cleaning up");
+    } else if (state == State::ended) {
+      check_invariant(finalizer && !handler, "a timer that has ended has only its finalizer");
+    } else if (state == State::forgotten) {
+      check_invariant(!finalizer && !handler.needs_destroying(), "a forgotten timer owns nothing");
+    } else {
+      check_invariant(!handler, "a running timer has lent out its handler");
+    }
   }
 
   TimerIds ids_;  // these four are parallel

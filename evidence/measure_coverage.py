@@ -24,7 +24,7 @@ def measure(program, run):
     profiling = "-fprofile-instr-generate"
     objects = [WORK / f"{source.stem}.o" for source in program.sources]
     for source, compiled in zip(program.sources, objects):
-        subprocess.run([*trial.COMPILE, "-DNDEBUG", profiling, "-fcoverage-mapping", "-I", ROOT,
+        subprocess.run([*trial.COMPILE, profiling, "-fcoverage-mapping", "-I", ROOT,
                         "-c", source, "-o", compiled], check=True)
     linked, profile = program.link(objects, WORK, profiling), WORK / "merged.profdata"
     if run(linked).killed:

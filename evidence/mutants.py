@@ -144,6 +144,8 @@ def all_mechanical():
         for function in functions(file):
             for edit in sorted(changes_in(file, function), key=lambda edit: edit.start):
                 name = name_of(edit, function)
+                if "check_invariant" in name:
+                    continue  # the loop's checks of itself are compiled out
                 while name in mutants:
                     name += " (again)"
                 mutants[name] = Mutant(name, (edit,))

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from pages import BUILD, ROOT
 
-# Unoptimised, which costs less than it saves, and with the standard library's bounds checks.
-COMPILE = ["clang++-19", "-std=c++20", "-O0", "-w", "-D_GLIBCXX_ASSERTIONS"]
+# Unoptimised, which costs less than it saves, and with the standard library's bounds checks. The
+# loop's own checks are off, or they would take the credit for what the suite catches.
+COMPILE = ["clang++-19", "-std=c++20", "-O0", "-w", "-DNDEBUG", "-D_GLIBCXX_ASSERTIONS"]
 # Bytes, and seconds of processor time. Whatever a mutant starts inherits them.
 CAPPED = ["prlimit", f"--as={2 << 30}", "--cpu=120", "--core=0"]
 LONGEST_BLOCKED = 120  # seconds, for the unit tests, some of which use the real kernel

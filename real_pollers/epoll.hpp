@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ae/concepts.hpp"
+#include "ae/shared.hpp"
 #include "ae/system.hpp"
 
 namespace ae {
@@ -22,22 +23,27 @@ class EpollPoller {
       : system_(&system), epoll_(system, system.epoll_create().or_throw("epoll_create")) {}
 
   Result<> change(int fd, Mask before, Mask after) {
-    const EpollOp op = before == Mask::none  ? EpollOp::add
-                       : after == Mask::none ? EpollOp::remove
-                                             : EpollOp::modify;
-    if (op == EpollOp::add && watched_ == events_.size()) events_.resize(2 * watched_);
-    if (op == EpollOp::remove) --watched_;  // a refusal means that it was closed first
+    EpollOp op = EpollOp::modify;
+    if (before == Mask::none) op = EpollOp::add;
+    if (after == Mask::none) op = EpollOp::remove;
 
     const Events events =
         events_for(after) | when(trigger == Trigger::edge, Events::edge_triggered);
     const Result<> changed =
         system_->epoll_ctl(epoll_.get(), op, fd, events, static_cast<std::uint64_t>(fd));
-    if (op == EpollOp::add && changed) ++watched_;
+    if (changed) highest_.raise_to(fd);
     return changed;
   }
 
   [[gnu::always_inline]] Result<> poll(Timeout timeout, std::vector<Ready>& batch) {
-    const auto count = system_->epoll_wait(epoll_.get(), events_, whole_milliseconds(timeout));
+    const int milliseconds = whole_milliseconds(timeout);
+
+    // Room for every descriptor, so that none can starve. It is made here, because `change` may be
+    // called by another thread while the kernel is writing to the array.
+    const std::size_t room = static_cast<std::size_t>(highest_.get()) + 1;
+    if (events_.size() < room) events_.resize(room);
+
+    const auto count = system_->epoll_wait(epoll_.get(), events_, milliseconds);
     if (count.error() == std::errc::interrupted) return {};
     if (!count) return count.error();
     for (const auto& event : std::span{events_}.first(static_cast<std::size_t>(*count))) {
@@ -49,9 +55,8 @@ class EpollPoller {
  private:
   S* system_;
   Descriptor<S> epoll_;
-  // Room for every watched descriptor, so that none can starve. epoll_wait refuses an empty array.
-  std::vector<typename S::EpollEvent> events_ = std::vector<typename S::EpollEvent>(1);
-  std::size_t watched_ = 0;
+  std::vector<typename S::EpollEvent> events_;
+  Shared<int> highest_ = 0;  // that has been watched. Never -1: epoll_wait refuses an empty array
 };
 
 }  // namespace ae

@@ -53,7 +53,8 @@ class PollPoller {
   void append(int fd) {
     if (fd >= std::ssize(positions_)) positions_.resize(static_cast<std::size_t>(fd) + 1);
     position(fd) = entries_.size();
-    entries_.emplace_back().fd = fd;
+    entries_.emplace_back();
+    entries_.back().fd = fd;
   }
 
   S* system_;

@@ -38,6 +38,13 @@ enum class WaitEnd : std::uint8_t {
   failed,
 };
 
+// Whose kqueue to imitate. They differ over a new write filter for a pipe whose reader has gone.
+enum class KqueueOf : std::uint8_t {
+  macos,    // accepts it
+  freebsd,  // EPIPE, as on DragonFly
+  netbsd,   // EBADF
+};
+
 // The calls that a supervisor may refuse.
 enum class Call : std::uint8_t { create_poller, change_interest, wait };
 
@@ -187,6 +194,7 @@ class Kernel {
   Result<int> epoll_wait(int epoll, std::span<EpollEvent> ready, int milliseconds);
   Result<int> epoll_wait(int epoll, std::span<EpollEvent> ready, Timeout timeout);  // epoll_pwait2
 
+  void imitate(KqueueOf system) { kqueue_of_ = system; }
   Result<int> kqueue();
   Result<> kevent_change(int queue, KqueueOp op, int fd, Filter filter,
                          Events trigger = Events::none);  // `edge_triggered` is EV_CLEAR
@@ -197,6 +205,10 @@ class Kernel {
   Result<> port_associate(int port, int fd, Events events);
   Result<> port_dissociate(int port, int fd);
   Result<int> port_getn(int port, std::span<PortEvent> ready, Timeout timeout);
+
+  // For a supervisor's `wait_ended`: what the wait knew of `fd`. That is its readiness, unless an
+  // event port delivered a mask that was fixed earlier.
+  [[nodiscard]] Events readiness_at_wait(int fd) const;
 
   // ---- Files (disk.cpp) -------------------------------------------------------------------------
 
@@ -309,6 +321,8 @@ class Kernel {
   bool signal_pending_ = false;
   Supervisor* supervisor_ = nullptr;
   std::size_t calls_unchecked_ = 0;
+  KqueueOf kqueue_of_ = KqueueOf::macos;
+  std::span<const PortEvent> being_delivered_;  // empty except during port_getn
 
   std::vector<FileId> descriptors_;
   int lowest_free_;  // no descriptor from `first_descriptor` up to this one is free

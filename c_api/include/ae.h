@@ -1,9 +1,19 @@
 /* The C interface of Redis 7.4's ae, over the reference loop. SPEC.md says what each call does.
  *
  * A call that fails returns AE_ERR or NULL and sets errno: ENOMEM if memory ran out, in which case
- * it has changed nothing. No C++ exception leaves these functions. They are not thread-safe. */
+ * it has changed nothing. No C++ exception leaves these functions.
+ *
+ * A loop belongs to the thread that runs it. As with ae, other threads may call aeCreateFileEvent,
+ * aeDeleteFileEvent and aeStop meanwhile; docs/c.md says what to expect of that. */
 #ifndef AE_REFERENCE_AE_H
 #define AE_REFERENCE_AE_H
+
+/* Redis's ae.h includes its clock's header, and the rest of Redis counts on that. */
+#if defined(__has_include) && !defined(AE_WITHOUT_MONOTONIC_H)
+#if __has_include("monotonic.h")
+#include "monotonic.h"
+#endif
+#endif
 
 #ifdef __cplusplus
 extern "C" {

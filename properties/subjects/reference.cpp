@@ -9,6 +9,13 @@
 namespace ae::properties {
 namespace {
 
+// On a kqueue that refuses a pipe with no reader, which is the harder case.
+struct FreeBsdKqueuePoller : KqueuePoller<sim::Kernel> {
+  explicit FreeBsdKqueuePoller(sim::Kernel& kernel) : KqueuePoller(kernel) {
+    kernel.imitate(sim::KqueueOf::freebsd);
+  }
+};
+
 template <class P>
 void add_with_both_clocks(std::vector<Configuration>& all) {
   const std::string poller = P::name;
@@ -23,7 +30,7 @@ std::vector<Configuration> reference_configurations() {
   std::vector<Configuration> all;
   add_with_both_clocks<EpollPoller<sim::Kernel>>(all);
   add_with_both_clocks<sim::SimPoller>(all);
-  add_with_both_clocks<KqueuePoller<sim::Kernel>>(all);
+  add_with_both_clocks<FreeBsdKqueuePoller>(all);
   add_with_both_clocks<EvportPoller<sim::Kernel>>(all);
   add_with_both_clocks<PollPoller<sim::Kernel>>(all);
   add_with_both_clocks<SelectPoller<sim::Kernel>>(all);

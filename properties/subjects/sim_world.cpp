@@ -201,7 +201,7 @@ void SimWorld::read_all(int fd) {
 
 void SimWorld::close(int fd) { attempt(kernel_.close(fd)); }
 void SimWorld::stop_writing(int fd) { attempt(kernel_.shutdown(fd, Shutdown::write)); }
-Events SimWorld::readiness(int fd) const { return kernel_.readiness(fd); }
+Events SimWorld::readiness(int fd) const { return kernel_.readiness_at_wait(fd); }
 std::vector<int> SimWorld::open_descriptors() const { return kernel_.open_descriptors(); }
 bool SimWorld::closes_on_exec(int fd) { return *kernel_.close_on_exec(fd); }
 

@@ -116,7 +116,8 @@ struct Interest {
   Events events;
   std::uint64_t data;
   bool queued = false;
-  bool spent = false;  // a one-shot interest that has fired
+  bool spent = false;            // a one-shot interest that has fired
+  Events posted = Events::none;  // of an event port: the mask of the event that waits in it
 };
 
 struct File {

@@ -54,7 +54,12 @@ void Kernel::notify(FileId id, Events cause) {
 }
 
 void Kernel::enqueue(FileId id, Interest& interest) {
-  if (interest.queued || interest.spent) return;
+  if (interest.spent) return;
+  // illumos fixes an event's mask when it is posted, whatever happens before it is retrieved.
+  if (queue(interest.queue).kind == Kind::event_port && interest.posted == Events::none) {
+    interest.posted = readiness_of(id) & (interest.events | unmaskable);
+  }
+  if (interest.queued) return;
   interest.queued = true;
   queue(interest.queue).candidates.push_back({id, interest.filter});
 }
@@ -62,7 +67,9 @@ void Kernel::enqueue(FileId id, Interest& interest) {
 template <class Event>
 Kernel::Collected Kernel::collect(FileId set, std::span<Event> ready, const auto& event_for) {
   const auto events_of = [this, set](Queue::Member member) {
-    return readiness_of(member.file) & (find_interest(set, member)->events | unmaskable);
+    const Interest& interest = *find_interest(set, member);
+    if (interest.posted != Events::none) return interest.posted;
+    return readiness_of(member.file) & (interest.events | unmaskable);
   };
   auto& candidates = queue(set).candidates;
   const std::size_t queued = candidates.size();
@@ -127,6 +134,15 @@ Result<int> Kernel::kqueue() { return open_queue(Kind::kqueue); }
 Result<> Kernel::kevent_change(int queue, KqueueOp op, int fd, Filter filter, Events trigger) {
   if (!is_queue(queue, Kind::kqueue) || !is_open(fd)) return std::errc::bad_file_descriptor;
   if (op == KqueueOp::remove) return forget_interest(id_of(queue), {id_of(fd), filter});
+
+  const auto* end = std::get_if<Stream>(&file(id_of(fd)).object);
+  const bool lacks_reader =
+      end != nullptr && end->kind == Stream::Kind::pipe_writer && end->peer == FileId::none;
+  const bool is_new = find_interest(id_of(queue), {id_of(fd), filter}) == nullptr;
+  if (lacks_reader && is_new && filter == Filter::write) {
+    if (kqueue_of_ == KqueueOf::freebsd) return std::errc::broken_pipe;
+    if (kqueue_of_ == KqueueOf::netbsd) return std::errc::bad_file_descriptor;
+  }
   const Events events = (filter == Filter::read ? Events::in : Events::out) | trigger;
   return set_interest(id_of(fd), {id_of(queue), filter, events, static_cast<std::uint64_t>(fd)});
 }
@@ -146,9 +162,10 @@ Result<int> Kernel::kevent_wait(int queue, std::span<Kevent> ready, Timeout time
 
 Result<int> Kernel::port_create() { return open_queue(Kind::event_port); }
 
-// Associating again replaces the events.
+// Associating again ends the old association and withdraws its event, even if the new one fails.
 Result<> Kernel::port_associate(int port, int fd, Events events) {
   if (!is_queue(port, Kind::event_port) || !is_open(fd)) return std::errc::bad_file_descriptor;
+  static_cast<void>(forget_interest(id_of(port), {id_of(fd)}));
   return set_interest(id_of(fd), {id_of(port), Filter::read, events | Events::one_shot,
                                   static_cast<std::uint64_t>(fd)});
 }
@@ -165,11 +182,23 @@ Result<int> Kernel::port_getn(int port, std::span<PortEvent> ready, Timeout time
   const auto attempt = [&]() -> Result<Collected> {
     if (ready.empty()) return std::errc::invalid_argument;
     if (!is_queue(port, Kind::event_port)) return std::errc::bad_file_descriptor;
-    return collect(id_of(port), ready, [](const Interest& interest, Events events) {
-      return PortEvent{static_cast<int>(events), static_cast<std::uintptr_t>(interest.data)};
-    });
+    const Collected found =
+        collect(id_of(port), ready, [](const Interest& interest, Events events) {
+          return PortEvent{static_cast<int>(events), static_cast<std::uintptr_t>(interest.data)};
+        });
+    being_delivered_ = ready.first(static_cast<std::size_t>(found.count));
+    return found;
   };
-  return wait(timeout, std::cref(attempt));
+  const Result<int> count = wait(timeout, std::cref(attempt));
+  being_delivered_ = {};
+  return count;
+}
+
+Events Kernel::readiness_at_wait(int fd) const {
+  const auto delivered = std::ranges::find(being_delivered_, static_cast<std::uintptr_t>(fd),
+                                           &PortEvent::portev_object);
+  return delivered == being_delivered_.end() ? readiness(fd)
+                                             : static_cast<Events>(delivered->portev_events);
 }
 
 }  // namespace ae::sim

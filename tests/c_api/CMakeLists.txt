@@ -17,3 +17,27 @@ target_link_options(unruly PRIVATE LINKER:--wrap=poll)
 set_target_properties(unruly PROPERTIES AE_UNINSTRUMENTED ON PREFIX ""
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 ae_test(unruly_test SOURCES unruly_test.cpp NEEDS ae-conform unruly)
+
+add_library(with_monotonic OBJECT with_monotonic/user.c)
+target_link_libraries(with_monotonic PRIVATE ae::c)
+target_include_directories(with_monotonic PRIVATE with_monotonic)
+
+function(ae_threads_test name)
+  add_executable(${name} threads.c ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_link_options(${name} PRIVATE -pthread)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 120)
+endfunction()
+
+ae_threads_test(libae_threads)
+target_link_libraries(libae_threads PRIVATE ae::c_static)
+
+# ThreadSanitizer cannot share a program with AddressSanitizer, so it gets a libae of its own.
+if(AE_INSTRUMENT MATCHES address)
+  ae_threads_test(libae_threads_race_free ${PROJECT_SOURCE_DIR}/c_api/libae.cpp)
+  set_target_properties(libae_threads_race_free PROPERTIES AE_UNINSTRUMENTED ON)
+  target_include_directories(libae_threads_race_free PRIVATE ${PROJECT_SOURCE_DIR}/c_api/include)
+  target_compile_options(libae_threads_race_free PRIVATE -fsanitize=thread -DNDEBUG)
+  target_link_libraries(libae_threads_race_free PRIVATE ae::loop -fsanitize=thread)
+endif()

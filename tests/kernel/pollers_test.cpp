@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 #include <sys/time.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <functional>
 #include <map>
@@ -82,6 +84,24 @@ class Rig : public testing::TestWithParam<std::string_view> {
     EXPECT_EQ(ready(), (Batch{{kept, writable}}));
   }
 
+  int pipe_with_no_reader() {
+    const FdPair ends = system.pipe().or_throw("pipe");
+    system.close(ends.first).or_throw("close");
+    return owned(ends.second);
+  }
+
+  // The write handler has to run, and meet EPIPE.
+  void expect_a_pipe_with_no_reader_to_be_writable() {
+    for (const Mask interest : {writable, both}) {
+      const int fd = watched(pipe_with_no_reader(), interest);
+      EXPECT_TRUE(has(ready(1s)[fd], writable));
+      EXPECT_TRUE(change(fd, interest, writable));
+      EXPECT_TRUE(has(ready(1s)[fd], writable));
+      EXPECT_TRUE(change(fd, writable, none));
+      EXPECT_EQ(ready(), Batch{});
+    }
+  }
+
   S system;
   std::function<Result<>(int fd, Mask before, Mask after)> change;
   std::function<Result<>(Timeout, std::vector<Ready>&)> poll;
@@ -134,6 +154,13 @@ TEST_P(EachSimulated, GivesEachReadyDescriptorOneEntryInEveryBatch) {
 }
 
 TEST_P(EachSimulated, ForgetsWhatIsUnwatched) { expect_silence_once_unwatched(); }
+
+TEST_P(EachSimulated, FindsAPipeWithNoReaderWritable) {
+  for (const auto bsd : {sim::KqueueOf::macos, sim::KqueueOf::freebsd, sim::KqueueOf::netbsd}) {
+    system.imitate(bsd);
+    expect_a_pipe_with_no_reader_to_be_writable();
+  }
+}
 
 TEST_P(EachSimulated, RoundsAWaitUpByLessThanAMillisecond) {
   for (const Duration wait : {0us, 1us, 999us, 1000us, 1001us}) {
@@ -193,6 +220,74 @@ TEST_F(Simulated, KqueueUndoesNoFilterThatItHadBefore) {
   EXPECT_EQ(ready(), (Batch{{fd, both}}));
 }
 
+TEST_F(Simulated, TheBsdsRefuseOnlyANewWriteFilterForAPipeWithNoReader) {
+  const int queue = *system.kqueue();
+  const auto add = [&](int fd, Filter filter) {
+    return system.kevent_change(queue, KqueueOp::add, fd, filter).error();
+  };
+  const int accepted = pipe_with_no_reader();
+  const int refused = pipe_with_no_reader();
+  EXPECT_EQ(add(accepted, Filter::write), std::errc{});
+  system.imitate(sim::KqueueOf::freebsd);
+  EXPECT_EQ(add(refused, Filter::write), std::errc::broken_pipe);
+  system.imitate(sim::KqueueOf::netbsd);
+  EXPECT_EQ(add(refused, Filter::write), std::errc::bad_file_descriptor);
+  EXPECT_EQ(add(refused, Filter::read), std::errc{});
+  EXPECT_EQ(add(accepted, Filter::write), std::errc{});
+}
+
+TEST_F(Simulated, KqueueTellsAClosedDescriptorFromAPipeWithNoReader) {
+  use("kqueue");
+  system.imitate(sim::KqueueOf::netbsd);
+  constexpr int fd = 100;
+  ASSERT_TRUE(system.renumber(pipe_with_no_reader(), fd));
+  watched(fd, writable);
+  ASSERT_TRUE(change(fd, writable, none));
+  ASSERT_TRUE(system.close(fd));
+  EXPECT_EQ(change(fd, none, writable).error(), std::errc::bad_file_descriptor);
+
+  ASSERT_TRUE(system.renumber(busy_socket(), fd));
+  watched(fd, writable);
+  EXPECT_EQ(ready(), (Batch{{fd, writable}}));
+}
+
+TEST_F(Simulated, APortFixesAnEventsMaskWhenItIsPosted) {
+  use("evport");
+  const FdPair ends = *system.socket_pair();
+  watched(ends.first, both);
+  ASSERT_TRUE(system.send(ends.second, "x"));
+  EXPECT_EQ(ready(), (Batch{{ends.first, writable}}));
+  EXPECT_EQ(ready(), (Batch{{ends.first, both}}));
+}
+
+TEST_F(Simulated, APortDeliversAnEventWhoseCauseHasGone) {
+  use("evport");
+  const int fd = watched(busy_socket(), readable);
+  std::array<char, 1> byte{};
+  ASSERT_TRUE(system.read(fd, byte));
+  EXPECT_EQ(ready(), (Batch{{fd, readable}}));
+  EXPECT_EQ(ready(), Batch{});
+}
+
+TEST_F(Simulated, APortDropsTheAssociationThatAFailedOneWasToReplace) {
+  const int port = *system.port_create();
+  const int fd = busy_socket();
+  ASSERT_TRUE(system.port_associate(port, fd, Events::in));
+  refuse_once(sim::Call::change_interest);
+  EXPECT_FALSE(system.port_associate(port, fd, Events::in | Events::out));
+  EXPECT_EQ(system.port_dissociate(port, fd).error(), std::errc::no_such_file_or_directory);
+}
+
+TEST_F(Simulated, EvportKeepsTryingToRestoreAnAssociationThatWasDropped) {
+  use("evport");
+  const int fd = watched(busy_socket(), readable);
+  refuse_once(sim::Call::change_interest);
+  EXPECT_FALSE(change(fd, readable, both));
+  refuse_once(sim::Call::change_interest);
+  EXPECT_EQ(poll_error(), std::errc::not_enough_memory);
+  EXPECT_EQ(ready(), (Batch{{fd, readable}}));
+}
+
 TEST_F(Simulated, EvportAssociatesAgainWithTheLatestInterest) {
   use("evport");
   const int fd = watched(busy_socket(), readable);
@@ -221,6 +316,22 @@ TEST_F(Simulated, ADescriptorClosedWhileWatchedIsDroppedOrAnErrorButNeverSpunOn)
     } else {
       EXPECT_EQ(ready(), Batch{}) << name;
     }
+  }
+}
+
+// As when another thread registers descriptors: the kernel still has the poller's array to write
+// to.
+TEST_F(Simulated, DescriptorsMayBeAddedDuringAWait) {
+  for (const char* name : {"epoll", "kqueue", "evport"}) {
+    use(name);
+    Batch all;
+    system.schedule(1s, [&](sim::Kernel&) {
+      while (all.size() < 100) all[watched(busy_socket(), readable)] = readable;
+    });
+    const Batch first = ready(forever);
+    EXPECT_FALSE(first.empty()) << name;
+    EXPECT_TRUE(std::ranges::includes(all, first)) << name;
+    EXPECT_EQ(ready(), all) << name;
   }
 }
 
@@ -253,6 +364,8 @@ INSTANTIATE_TEST_SUITE_P(, EachReal, testing::ValuesIn(poller_names<RealSystem>(
 TEST_P(EachReal, GivesEachReadyDescriptorOneEntryInEveryBatch) { expect_a_crowd_in_one_batch(); }
 
 TEST_P(EachReal, ForgetsWhatIsUnwatched) { expect_silence_once_unwatched(); }
+
+TEST_P(EachReal, FindsAPipeWithNoReaderWritable) { expect_a_pipe_with_no_reader_to_be_writable(); }
 
 TEST_P(EachReal, NeverWakesEarly) {
   const Instant start = RealSystem::monotonic_time();

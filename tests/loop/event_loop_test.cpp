@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -112,6 +113,30 @@ TEST_F(Loop, RefusesWhatItCouldNeverCall) {
   classic::Loop<sim::SimPoller, MonotonicClock<sim::Kernel>> in_c{nullptr, kernel, 64};
   EXPECT_EQ(in_c.create_time_event(0, nullptr, nullptr, nullptr), classic::error);
   EXPECT_EQ(in_c.create_file_event(writable_socket(), 1, nullptr, nullptr), classic::error);
+}
+
+TEST_F(Loop, RefusesANullFunctionAtOnce) {
+  const int fd = writable_socket();
+  void (*const on_file)(int, Mask) = nullptr;
+  Again (*const on_timer)(TimerId) = nullptr;
+  void (*const action)() = nullptr;
+  EXPECT_EQ(loop.watch(fd, Mask::writable, on_file).error(), std::errc::invalid_argument);
+  EXPECT_EQ(loop.watch(fd, Mask::writable, std::function<void(int, Mask)>{}).error(),
+            std::errc::invalid_argument);
+  EXPECT_THROW(loop.add_timer(0ms, on_timer), std::system_error);
+  EXPECT_THROW(loop.add_timer(0ms, std::function<Again(TimerId)>{}), std::system_error);
+  EXPECT_THROW(loop.after(0ms, action), std::system_error);
+  EXPECT_THROW(loop.after(0ms, Hook{}), std::system_error);
+  EXPECT_THROW(loop.every(0ms, action), std::system_error);
+  EXPECT_EQ(iterate(), 0);
+}
+
+TEST_F(Loop, TakesANullHookOrFinalizerForNone) {
+  void (*const none)() = nullptr;
+  loop.before_sleep(none);
+  loop.after_sleep(std::function<void()>{});
+  loop.add_timer(0ms, +[](TimerId) { return no_more; }, none);
+  EXPECT_EQ(*loop.run_once(), 1);
 }
 
 TEST_F(Loop, ACaptureThatOutlivesItsSlotFindsNothingToPoll) {
