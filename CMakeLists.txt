@@ -5,6 +5,7 @@ project(ae-reference VERSION 1.0.0 LANGUAGES C CXX
 # Embedded in another project, the default is the loop and the simulator alone, which need nothing
 # but the standard library.
 option(AE_BUILD_TOOLS "Build the judges, the server and their libraries" ${PROJECT_IS_TOP_LEVEL})
+option(AE_BUILD_PROPERTIES "Build the property suite and ae::properties, even without the tests" OFF)
 include(CMakeDependentOption)
 cmake_dependent_option(AE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL} AE_BUILD_TOOLS OFF)
 
@@ -27,6 +28,9 @@ endif()
 
 if(AE_BUILD_TOOLS)
   find_package(absl REQUIRED)
+endif()
+
+if(AE_BUILD_TOOLS OR AE_BUILD_PROPERTIES)
   find_package(fmt REQUIRED)
   add_subdirectory(properties)
 endif()

@@ -1,3 +1,17 @@
-# What is installed needs only the standard library, so there is nothing else to find.
 include("${CMAKE_CURRENT_LIST_DIR}/ae-reference-targets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/ae_conformance.cmake")
+
+# Only the property suite needs other packages, so only those who ask for it have to have them.
+if("properties" IN_LIST ae-reference_FIND_COMPONENTS)
+  if(NOT EXISTS "${CMAKE_CURRENT_LIST_DIR}/ae-reference-properties.cmake")
+    set(ae-reference_NOT_FOUND_MESSAGE
+        "it was installed without the property suite. Build it with -DAE_BUILD_PROPERTIES=ON")
+    set(ae-reference_FOUND FALSE)
+    return()
+  endif()
+  include(CMakeFindDependencyMacro)
+  find_dependency(fmt)
+  find_dependency(GTest)
+  find_dependency(rapidcheck)
+  include("${CMAKE_CURRENT_LIST_DIR}/ae-reference-properties.cmake")
+endif()

@@ -21,6 +21,16 @@ foreach(name IN LISTS libraries)
   install(TARGETS ae_${name} EXPORT targets INCLUDES DESTINATION ${headers})
 endforeach()
 
+# Apart from the rest, because it alone needs other packages. Its one public header is
+# properties/properties.hpp, and its one public target ae::properties.
+if(TARGET ae_whole_suite)
+  set_target_properties(ae_whole_suite PROPERTIES EXPORT_NAME properties)
+  install(TARGETS ae_whole_suite ae_suite ae_properties ae_interpreter EXPORT properties)
+  install(EXPORT properties NAMESPACE ae:: FILE ae-reference-properties.cmake DESTINATION ${package})
+  install(DIRECTORY properties ${PROJECT_BINARY_DIR}/generated/properties DESTINATION ${headers}
+          FILES_MATCHING PATTERN "*.hpp")
+endif()
+
 install(EXPORT targets NAMESPACE ae:: FILE ae-reference-targets.cmake DESTINATION ${package})
 write_basic_package_version_file(ae-reference-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/ae-reference-config.cmake cmake/ae_conformance.cmake

@@ -6,6 +6,7 @@ jobs=$(getconf _NPROCESSORS_ONLN)
 tool_packages=(g++ cmake ninja-build pkg-config libabsl-dev libcli11-dev libelf-dev libfmt-dev
   libpugixml-dev libssl-dev libxxhash-dev nlohmann-json3-dev)
 build_packages=("${tool_packages[@]}" libgmock-dev libgtest-dev libhiredis-dev librapidcheck-dev)
+property_packages=(g++ cmake ninja-build pkg-config libfmt-dev libgtest-dev librapidcheck-dev)
 test_packages=(git python3 python3-redis redis-tools wrk)
 test_conda_packages=(redis-server=7.4.7 redis-server=8.8.0 zig=0.15.2)
 clang_packages=(clang-19 libclang-rt-19-dev llvm-19)

@@ -18,6 +18,11 @@ foreach(mistake IN ITEMS read_once no_delay zero_timeout capped_batch timer_leak
   ae_example(${mistake} mistakes/${mistake}.cpp ae::sim)
 endforeach()
 
+ae_example(poller poller/test.cpp ae::properties)
+add_executable(poller_mistaken poller/mistaken.cpp)  # tests/properties/ sees it fail
+target_link_libraries(poller_mistaken PRIVATE ae::properties)
+set_source_files_properties(poller/test.cpp poller/mistaken.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
 # A project of its own, which takes none of this build's flags: once is enough.
 if(NOT AE_INSTRUMENT)
   add_test(NAME example_tutorial COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tutorial/follow.sh)

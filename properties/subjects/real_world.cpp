@@ -176,7 +176,7 @@ class RealWorld final : public SimWorld {
 };
 
 template <class P>
-Configuration configuration() {
+Configuration on_linux() {
   return {std::string{"real_"} + P::name,
           &ReferenceSubject<P, MonotonicClock<SleeplessSystem>, RealWorld>::make};
 }
@@ -186,9 +186,8 @@ Configuration configuration() {
 std::vector<Configuration> real_configurations() {
   std::signal(SIGPIPE, SIG_IGN);  // scenarios write to pipes that have no reader
   raise_descriptor_limit(largest_set);
-  return {configuration<EpollPoller<SleeplessSystem>>(),
-          configuration<PollPoller<SleeplessSystem>>(),
-          configuration<SelectPoller<SleeplessSystem>>()};
+  return {on_linux<EpollPoller<SleeplessSystem>>(), on_linux<PollPoller<SleeplessSystem>>(),
+          on_linux<SelectPoller<SleeplessSystem>>()};
 }
 #else
 std::vector<Configuration> real_configurations() { return {}; }

@@ -1,8 +1,6 @@
 #include "properties/subjects/reference.hpp"
 
-#include "ae/clocks.hpp"
 #include "properties/subjects/reference_subject.hpp"
-#include "properties/subjects/sim_world.hpp"
 #include "real_pollers/pollers.hpp"
 #include "sim_poller/sim_poller.hpp"
 
@@ -16,25 +14,12 @@ struct FreeBsdKqueuePoller : KqueuePoller<sim::Kernel> {
   }
 };
 
-template <class P>
-void add_with_both_clocks(std::vector<Configuration>& all) {
-  const std::string poller = P::name;
-  all.push_back(
-      {poller + "_monotonic", &ReferenceSubject<P, MonotonicClock<sim::Kernel>, SimWorld>::make});
-  all.push_back({poller + "_wall", &ReferenceSubject<P, WallClock<sim::Kernel>, SimWorld>::make});
-}
-
 }  // namespace
 
 std::vector<Configuration> reference_configurations() {
-  std::vector<Configuration> all;
-  add_with_both_clocks<EpollPoller<sim::Kernel>>(all);
-  add_with_both_clocks<sim::SimPoller>(all);
-  add_with_both_clocks<FreeBsdKqueuePoller>(all);
-  add_with_both_clocks<EvportPoller<sim::Kernel>>(all);
-  add_with_both_clocks<PollPoller<sim::Kernel>>(all);
-  add_with_both_clocks<SelectPoller<sim::Kernel>>(all);
-  return all;
+  using sim::Kernel;
+  return with_both_clocks<EpollPoller<Kernel>, sim::SimPoller, FreeBsdKqueuePoller,
+                          EvportPoller<Kernel>, PollPoller<Kernel>, SelectPoller<Kernel>>();
 }
 
 }  // namespace ae::properties

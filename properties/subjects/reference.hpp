@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "properties/subjects/parts.hpp"
 #include "properties/subjects/subject.hpp"
 
 namespace ae::properties {
@@ -12,6 +14,7 @@ namespace ae::properties {
 struct Configuration {
   std::string name;
   std::unique_ptr<Subject> (*make)();
+  std::optional<Parts> parts{};  // absent on the real kernel
 };
 
 // Every poller with each clock, on the simulated kernel. Named POLLER_CLOCK.

@@ -1,9 +1,15 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <utility>
+#include <vector>
 
+#include "ae/clocks.hpp"
 #include "properties/subjects/interpreter.hpp"
+#include "properties/subjects/reference.hpp"
 #include "properties/subjects/reference_api.hpp"
+#include "properties/subjects/sim_world.hpp"
 #include "properties/subjects/subject.hpp"
 
 namespace ae::properties {
@@ -32,5 +38,21 @@ class ReferenceSubject final : public Subject {
   Api api_ = Functions::functions();
   TraceBuffer buffer_;
 };
+
+// Our loop with that poller and that clock, on the simulated kernel.
+template <SimulatedPoller P, SimulatedClock C>
+Configuration configuration(std::string name = P::name +
+                                               std::string{C::is_steady ? "_monotonic" : "_wall"}) {
+  return {std::move(name), &ReferenceSubject<P, C, SimWorld>::make, parts_of<P, C>()};
+}
+
+template <SimulatedPoller... P>
+std::vector<Configuration> with_both_clocks() {
+  std::vector<Configuration> all;
+  (all.insert(all.end(), {configuration<P, MonotonicClock<sim::Kernel>>(),
+                          configuration<P, WallClock<sim::Kernel>>()}),
+   ...);
+  return all;
+}
 
 }  // namespace ae::properties

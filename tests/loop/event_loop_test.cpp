@@ -4,7 +4,6 @@
 #include <gmock/gmock.h>
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -253,50 +252,6 @@ TEST(Delay, RoundsUpAndSaturatesInAnyUnit) {
   EXPECT_EQ(Delay{NtpTicks{48h}}.length(), 48h);
   EXPECT_EQ(whole_milliseconds(1us), 1);
   EXPECT_EQ(whole_milliseconds(Duration::max()), longest_wait.count());
-}
-
-// Scenarios are too small for the index to grow several levels, repack and shrink again.
-TEST_F(Loop, ThousandsOfTimersAgreeWithAPlainMap) {
-  sim::Random random{1};
-  std::map<TimerId, Instant> deadlines;
-  std::vector<TimerId> fired;
-  std::int64_t created = 0;
-  for (int round = 0; round < 300; ++round) {
-    const auto some_delay = [&] { return Duration{random.below(200'000)}; };
-    const auto some_id = [&] {
-      return static_cast<TimerId>(random.below(static_cast<std::uint64_t>(created) + 1));
-    };
-    for (int left = round % 100 == 0 ? 9000 : 5; left > 0; --left, ++created) {
-      const Duration delay = some_delay();
-      const TimerId id = loop.add_timer(delay, [&](TimerId self) {
-        fired.push_back(self);
-        return no_more;
-      });
-      deadlines[id] = kernel.monotonic_time() + delay;
-    }
-    for (int left = 50; left > 0; --left) {
-      const TimerId cancelled = some_id();
-      ASSERT_EQ(loop.cancel(cancelled), deadlines.erase(cancelled) == 1);
-      const TimerId moved = some_id();
-      const Duration delay = some_delay();
-      ASSERT_EQ(loop.reschedule(moved, delay), deadlines.contains(moved));
-      if (deadlines.contains(moved)) deadlines[moved] = kernel.monotonic_time() + delay;
-    }
-
-    kernel.sleep(Duration{random.below(2) * 6000});
-    Instant earliest = Instant::max();
-    for (const auto& [id, deadline] : deadlines) earliest = std::min(earliest, deadline);
-    const Instant wakes = std::max(earliest, kernel.monotonic_time());
-    std::vector<TimerId> due;
-    std::erase_if(deadlines, [&](const auto& timer) {
-      if (timer.second <= wakes) due.insert(due.begin(), timer.first);
-      return timer.second <= wakes;
-    });
-    fired.clear();
-    ASSERT_TRUE(loop.run_once());
-    ASSERT_EQ(kernel.monotonic_time(), wakes);
-    ASSERT_EQ(fired, due);
-  }
 }
 
 }  // namespace

@@ -85,6 +85,18 @@ TEST(Layout, TheCheckerSharesNoCodeWithWhatItChecks) {
   }
 }
 
+// They are a second opinion on it.
+TEST(Layout, OnlyTheEachClauseSuiteUsesTheChecker) {
+  for (const auto& entry : fs::directory_iterator{source_folder / "properties"}) {
+    if (entry.path().extension() != ".cpp") continue;
+    std::set<std::string> used;
+    add_with_dependencies(entry.path().lexically_relative(source_folder), used);
+    EXPECT_EQ(used.contains("properties/checker/checker.hpp"),
+              entry.path().filename() == "each_clause.cpp")
+        << entry.path();
+  }
+}
+
 TEST(Layout, TheLoopAndTheSimulatorNeedOnlyTheStandardLibrary) {
   for (const char* folder : {"ae", "sim_poller"}) {
     each_line(folder, [](const std::string& file, const std::string& line) {

@@ -23,7 +23,7 @@ without_libraries=(-DCMAKE_DISABLE_FIND_PACKAGE_{absl,fmt,CLI11,GTest}=ON --no-w
 build=${1-$work/clone/build}
 if (($# == 0)); then
   git clone -q "$root" clone
-  cmake -S clone -B "$build" -G Ninja -DAE_BUILD_TESTS=OFF
+  cmake -S clone -B "$build" -G Ninja -DAE_BUILD_TESTS=OFF -DAE_BUILD_PROPERTIES=ON
   cmake --build "$build"
 fi
 cpack --config "$build/CPackConfig.cmake" -B packed
@@ -41,6 +41,11 @@ prefix/bin/resp-conform --help | grep -- --port
 
 consume installed 6 -DCMAKE_PREFIX_PATH="$work/prefix" "${without_libraries[@]}"
 source_folder=consumer/only_c consume installed_for_c 2 -DCMAKE_PREFIX_PATH="$work/prefix"
+
+cmake -S "$root/examples/poller" -B poller -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix" \
+  -DCMAKE_DISABLE_FIND_PACKAGE_{absl,CLI11}=ON --no-warn-unused-cli
+cmake --build poller
+poller/poller_test --gtest_filter='OrderedPoller.*:Dispatch.*:*/DISP_4' | grep -F '[  PASSED  ] 4 tests'
 
 libraries=$(dirname "$(find "$work/prefix" -name libae.so)")
 export PKG_CONFIG_PATH=$libraries/pkgconfig

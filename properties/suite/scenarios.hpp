@@ -1,0 +1,29 @@
+#pragma once
+
+#include <rapidcheck.h>
+
+#include <ostream>
+
+#include "properties/checker/clause.hpp"
+#include "properties/scenario/scenario.hpp"
+
+// Scenarios as RapidCheck values. They shrink as ae-conform's do, and print as its files.
+namespace ae::properties {
+
+void showValue(const Scenario& scenario, std::ostream& out);
+
+namespace gen {
+
+// Scenarios that are likely to reach `aim`, as in `gen::scenarios("DISP-4")`.
+rc::Gen<Scenario> scenarios(Clause aim);
+
+// Each is aimed at some clause.
+rc::Gen<Scenario> scenarios();
+
+}  // namespace gen
+}  // namespace ae::properties
+
+template <>
+struct rc::Arbitrary<ae::properties::Scenario> {
+  static Gen<ae::properties::Scenario> arbitrary() { return ae::properties::gen::scenarios(); }
+};
