@@ -3,8 +3,8 @@
 
 jobs=$(getconf _NPROCESSORS_ONLN)
 # What the judges and the server are built from, and what it takes to build the tests as well.
-tool_packages=(g++ cmake ninja-build pkg-config libabsl-dev libcli11-dev libelf-dev libfmt-dev
-  libpugixml-dev libssl-dev libxxhash-dev nlohmann-json3-dev)
+tool_packages=(g++ cmake ninja-build pkg-config libabsl-dev libcli11-dev libdw-dev libelf-dev
+  libfmt-dev libpugixml-dev libssl-dev libxxhash-dev nlohmann-json3-dev)
 build_packages=("${tool_packages[@]}" libgmock-dev libgtest-dev libhiredis-dev librapidcheck-dev)
 property_packages=(g++ cmake ninja-build pkg-config libfmt-dev libgtest-dev librapidcheck-dev)
 test_packages=(git python3 python3-redis redis-tools wrk)

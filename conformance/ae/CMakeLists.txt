@@ -1,4 +1,5 @@
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_library(AE_DWARF_LIBRARY dw REQUIRED)
 find_library(AE_ELF_LIBRARY elf REQUIRED)
 set(agent_folder libexec/ae-conform)
 
@@ -25,8 +26,21 @@ add_executable(ae_host agent/host.cpp)
 set_target_properties(ae_host PROPERTIES OUTPUT_NAME host AE_UNINSTRUMENTED ON
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${agent_folder})
 
-add_library(ae_conformance STATIC assessment.cpp binary.cpp foreign_subject.cpp)
-target_link_libraries(ae_conformance PUBLIC ae_reports PRIVATE ${AE_ELF_LIBRARY} OpenSSL::Crypto)
+# For building a fork's BSD and Solaris backends.
+foreach(header sys/event.h port.h)
+  configure_file(${PROJECT_SOURCE_DIR}/sim_poller/libc/include/${header}
+                 ${PROJECT_BINARY_DIR}/${agent_folder}/include/${header} COPYONLY)
+endforeach()
+
+add_library(ae_conformance STATIC assessment.cpp foreign_subject.cpp
+            binary.cpp command.cpp
+            inspection/debug_info.cpp inspection/dependencies.cpp inspection/elf_file.cpp
+            inspection/function_names.cpp inspection/shapes.cpp
+            source/backend_choice.cpp source/build.cpp source/compile_commands.cpp
+            source/compiler.cpp source/definitions.cpp source/project.cpp source/stand_ins.cpp)
+target_link_libraries(ae_conformance PUBLIC ae_reports
+                      PRIVATE ${AE_DWARF_LIBRARY} ${AE_ELF_LIBRARY} OpenSSL::Crypto
+                              nlohmann_json::nlohmann_json)
 target_compile_definitions(ae_conformance PRIVATE AE_AGENT_FOLDER="../${agent_folder}")
 add_dependencies(ae_conformance ae_agent ae_host)
 

@@ -84,10 +84,9 @@ TEST(Check, SaysWhyASubjectCannotBeJudged) {
   const TemporaryFolder folder;
   for (const auto& [subject, cause] : std::vector<std::pair<std::string, std::string>>{
            {"no-such-program", "no such file"},
-           {folder.write("ae.c", "int main() {}"), "not an executable or a shared library"},
+           {folder.write("ae.sh", "exit"), "not a C or C++ source, an executable or"},
            {"ls", "does not export the ae functions"},
-           {toy("NO_CANCEL"), "does not export aeDeleteTimeEvent"},
-           {toy("UNDEFINED_SYMBOL"), "zmalloc_missing"},
+           {toy("NO_CANCEL"), "it has no aeDeleteTimeEvent"},
            {toy("OWN_CLOCK"), "its clock is out of reach"},
            {toy("OWN_POLLER"), "never reached the simulated kernel"}}) {
     const Finished run = ae_conform({"check", subject});
