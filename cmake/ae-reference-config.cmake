@@ -1,5 +1,6 @@
 include("${CMAKE_CURRENT_LIST_DIR}/ae-reference-targets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/ae_conformance.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/ae_fuzz.cmake" OPTIONAL)
 
 # Only the property suite needs other packages, so only those who ask for it have to have them.
 if("properties" IN_LIST ae-reference_FIND_COMPONENTS)

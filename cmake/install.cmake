@@ -16,6 +16,11 @@ if(TARGET ae-conform)
   install(TARGETS ae_agent ae_host DESTINATION ${CMAKE_INSTALL_BINDIR}/../libexec/ae-conform)
 endif()
 
+if(TARGET ae_fuzz)
+  list(APPEND libraries fuzz fuzz_replay)
+  include(fuzz/kit/install.cmake)
+endif()
+
 foreach(name IN LISTS libraries)
   set_target_properties(ae_${name} PROPERTIES EXPORT_NAME ${name})
   install(TARGETS ae_${name} EXPORT targets INCLUDES DESTINATION ${headers})

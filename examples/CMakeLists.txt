@@ -23,6 +23,8 @@ add_executable(poller_mistaken poller/mistaken.cpp)  # tests/properties/ sees it
 target_link_libraries(poller_mistaken PRIVATE ae::properties)
 set_source_files_properties(poller/test.cpp poller/mistaken.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
+add_subdirectory(fuzz_kit)
+
 # A project of its own, which takes none of this build's flags: once is enough.
 if(NOT AE_INSTRUMENT)
   add_test(NAME example_tutorial COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tutorial/follow.sh)

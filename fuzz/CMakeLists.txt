@@ -1,18 +1,20 @@
-# With an engine these are fuzzers. Without one they replay their corpora, as ordinary tests.
+# With an engine these are fuzzers. With or without one, replaying their corpora is a test.
 set(AE_FUZZ_ENGINE "" CACHE STRING "What links a fuzzing engine, such as -fsanitize=fuzzer")
+set(AE_FUZZ_COVERAGE "" CACHE STRING "Flags that let the engine see into the code under test")
 
-add_library(ae_fuzz_harness OBJECT harness.cpp)
-target_link_libraries(ae_fuzz_harness PUBLIC ae::loop)
 if(AE_FUZZ_ENGINE)
   separate_arguments(engine UNIX_COMMAND "${AE_FUZZ_ENGINE}")
-  target_link_libraries(ae_fuzz_harness PUBLIC ${engine})
   # The sanitizers check the scaffolding too, but the search is not steered by its branches.
-  foreach(scaffolding ae_fuzz_harness ae_resp_streams ae_sim)
+  add_compile_options(${AE_FUZZ_COVERAGE})
+  foreach(under_test ae_resp ae_resp_commands ae_resp_server ae_interpreter ae_properties)
+    target_compile_options(${under_test} PRIVATE ${AE_FUZZ_COVERAGE})
+  endforeach()
+  foreach(scaffolding ae_fuzz ae_resp_streams ae_sim)
     target_compile_options(${scaffolding} PRIVATE -fno-sanitize=fuzzer-no-link)
   endforeach()
+  set(only_replay -runs=0)
 else()
-  add_library(ae_fuzz_replay OBJECT replay.cpp)
-  target_link_libraries(ae_fuzz_replay PUBLIC ae::loop)
+  set(engine ae::fuzz_replay)
   # A replay takes less time than optimising it would.
   add_compile_options(-O0)
 endif()
@@ -22,15 +24,12 @@ add_custom_target(fuzzers)
 # ae_fuzzer(NAME CORPUS [LIBRARY...]): NAME.cpp becomes fuzzers/NAME in the build folder.
 function(ae_fuzzer name corpus)
   add_executable(fuzz_${name} ${name}.cpp)
-  target_link_libraries(fuzz_${name} PRIVATE ae_fuzz_harness ${ARGN})
+  target_link_libraries(fuzz_${name} PRIVATE ${engine} ae::fuzz ${ARGN})
   set_target_properties(fuzz_${name} PROPERTIES OUTPUT_NAME ${name}
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzzers)
   add_dependencies(fuzzers fuzz_${name})
-  if(NOT AE_FUZZ_ENGINE)
-    target_link_libraries(fuzz_${name} PRIVATE ae_fuzz_replay)
-    add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${CMAKE_CURRENT_SOURCE_DIR}/corpus/${corpus})
-    set_tests_properties(fuzz_${name} PROPERTIES TIMEOUT 300)
-  endif()
+  add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${only_replay} ${AE_FUZZ_DIR}/corpus/${corpus})
+  set_tests_properties(fuzz_${name} PROPERTIES TIMEOUT 300)
 endfunction()
 
 ae_fuzzer(loop loop ae_properties)

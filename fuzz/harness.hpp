@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-// What every fuzzer shares. It needs only the standard library, so that it can be copied.
+// What every fuzzer shares.
 namespace ae::fuzz {
 
 // Each fuzzer defines this. It returns if every oracle holds.
@@ -19,8 +19,18 @@ inline void require(bool holds, std::string_view reason) {
   if (!holds) fail(reason);
 }
 
-// On failure, shows both from just before their first difference.
-void require_same(std::string_view expected, std::string_view actual, std::string_view reason);
+// Prints the start of the bytes, escaped.
+void show(std::string_view label, std::string_view bytes);
+
+// Prints both from just before their first difference.
+void show_difference(std::string_view expected, std::string_view actual);
+
+inline void require_same(std::string_view expected, std::string_view actual,
+                         std::string_view reason) {
+  if (expected == actual) return;
+  show_difference(expected, actual);
+  fail(reason);
+}
 
 inline std::span<const std::uint8_t> bytes_of(std::string_view input) {
   return {reinterpret_cast<const std::uint8_t*>(input.data()), input.size()};
@@ -29,10 +39,8 @@ inline std::span<const std::uint8_t> bytes_of(std::string_view input) {
 // The same on every platform, so that a finding replays anywhere.
 std::uint64_t seed_from(std::string_view input);
 
-// The input with each `{N}x` replaced by N times x, so that short files reach long limits. All
-// the Ns come to no more than `allowance`.
+// The input with each `{N}x` replaced by N times x, and each `{N:text}` by N times a text of up
+// to 16 bytes, so that short files reach long limits. The Ns come to no more than `allowance`.
 std::string expanded(std::string_view input, std::size_t allowance);
-
-std::size_t heap_in_use();
 
 }  // namespace ae::fuzz

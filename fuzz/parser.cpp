@@ -27,14 +27,20 @@ using Default = Reader<resp::RequestLimits{}>;
 using Tight =
     Reader<resp::RequestLimits{.bulk_bytes = 20, .request_bytes = 60, .allows_inline = false}>;
 
-void require_both_forms_round_trip(const std::vector<std::string>& words) {
+// Tight refuses most requests. What matters is that it does so however they are split.
+constexpr Claims only_consistent{.oracles = {.values = false, .round_trip = false}};
+
+void require_both_forms_round_trip(const std::vector<std::string_view>& words) {
   Parsed expected;
   expected.request(words);
-  require_same(expected.text(), parse_whole<Default>(conformance::as_inline(words)).text(),
+  Parsed unquoted;
+  Default{}.feed(conformance::as_inline({words.begin(), words.end()}), unquoted);
+  require(!unquoted.failed(), "a quoted inline request is refused");
+  require_same(expected.records(), unquoted.records(),
                "a quoted inline request does not parse as its words");
   resp::Buffer written;
-  resp::ReplyWriter{written}.request(std::vector<std::string_view>{words.begin(), words.end()});
-  require_same(expected.text(), written.view(), "the writer misspells a request");
+  resp::ReplyWriter{written}.request(words);
+  require_same(expected.wire(), written.view(), "the writer misspells a request");
 }
 
 // Whatever the text, it makes exactly the replies intended; under a limit, a prefix of them.
@@ -65,10 +71,11 @@ void require_text_cannot_forge_replies(std::string_view text, resp::Protocol pro
 
 void test_one(std::string_view input) {
   check_parser<Default>(input);
+  check_parser<Tight>(input, only_consistent);
   const std::string bytes = expanded(input, longest_expansion);
-  require_same_however_split<Tight>(bytes, parse_whole<Tight>(bytes));
   // Quoting can make four bytes of one.
-  require_both_forms_round_trip(as_words(bytes.substr(0, resp::longest_line / 8)));
+  require_both_forms_round_trip(
+      as_words(std::string_view{bytes}.substr(0, resp::longest_line / 8)));
   require_text_cannot_forge_replies(
       bytes, input.size() % 2 == 0 ? resp::Protocol::resp2 : resp::Protocol::resp3);
 }

@@ -8,7 +8,7 @@ folder=$root/build/fuzz
 
 usage() {
   cat <<END
-usage: ./run fuzz [MODE] [--seconds N] [FUZZER...]
+usage: ./run fuzz [MODE] [--seconds N] [--jobs N] [--seed N] [FUZZER...]
 
   (no mode)           fuzz each for N seconds, 20 by default
   replay FUZZER FILE  run one finding again
@@ -16,63 +16,86 @@ usage: ./run fuzz [MODE] [--seconds N] [FUZZER...]
   plant               plant a bug for each in a copy of the tree; each has N seconds, 300 by default
   minimise            refresh the committed corpus with the best that earlier runs have found
 
+  --jobs N            how many processes run each fuzzer; by default one for each core
+  --seed N            the first process's seed; by default a fresh one, which is printed
+
 Fuzzers: ${fuzzers[*]} example_parser
 Exit status: 0 all is well, 1 a finding or a missed bug or target, 2 could not run.
 END
 }
 
-# build_with FOLDER FLAGS ENGINE TARGET...
-build_with() {
+# The sanitize build's programs are fuzzers already, so after ./run test nothing is compiled.
+build_fuzzers() {
   need "${build_packages[@]}" "${clang_packages[@]}"
-  [[ -f $1/build.ninja ]] ||
-    run_cmake --preset sanitize -B "$1" "$warnings_option" -DAE_INSTRUMENT="$2" \
-      -DAE_FUZZ_ENGINE="$3"
-  cmake --build "$1" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$jobs}" --target "${@:4}" >&2 ||
-    give_up "the build failed"
+  grep -qs '^AE_FUZZ_ENGINE:.*=-' "$root/build/sanitize/CMakeCache.txt" ||
+    run_cmake --preset sanitize "$warnings_option"
+  compile "$root/build/sanitize" "${@/#/fuzz_}"
+  programs=$root/build/sanitize/fuzzers
 }
 
-build_fuzzers() {
-  build_with "$folder" "-fsanitize=address,undefined,fuzzer-no-link;-fno-sanitize-recover=all" \
-    -fsanitize=fuzzer "${@/#/fuzz_}"
+# start_engine FUZZER SEED CORPUS...
+start_engine() {
+  local dictionary
+  dictionary=$(dictionary_of "$1")
+  # Recording where each block was allocated and freed is left to the replay of a finding.
+  ASAN_OPTIONS=malloc_context_size=2:quarantine_size_mb=10:${ASAN_OPTIONS-} \
+    "$programs/$1" "${limits[@]/#/-}" ${dictionary:+"-dict=$dictionary"} -seed="$2" \
+    -max_total_time="$seconds" -print_final_stats=1 -artifact_prefix="$folder/findings/$1-" \
+    "${@:3}" &>"$log.$2" &
+}
+
+# run_engines FUZZER CORPUS...: they share what they find, and the first finding stops them all.
+run_engines() {
+  local job status=0 running
+  for ((job = 0; job < jobs; job++)); do start_engine "$1" "$((seed + job))" "${@:2}"; done
+  for ((job = 0; job < jobs && status == 0; job++)); do wait -n || status=1; done
+  mapfile -t running < <(jobs -pr)
+  ((${#running[@]} == 0)) || kill "${running[@]}" || true
+  wait
+  return "$status"
 }
 
 # fuzz_one FUZZER CORPUS...: adds to the first corpus. Sets $log, $runs, $wall and $cpu.
 fuzz_one() {
-  local name=$1 status=0 dictionary user system TIMEFORMAT='%0R %0U %0S'
-  dictionary=$(dictionary_of "$name")
-  log=$folder/logs/$name.log
+  local status=0 user system TIMEFORMAT='%0R %3U %3S'
+  log=$folder/logs/$1.log
   mkdir -p "$2" "$folder/logs" "$folder/findings"
-  { time "$folder/fuzzers/$name" "${limits[@]/#/-}" ${dictionary:+"-dict=$dictionary"} \
-    -max_total_time="$seconds" -print_final_stats=1 -artifact_prefix="$folder/findings/$name-" \
-    "${@:2}" &>"$log" || status=$?; } 2>"$log.time"
+  rm -f "$log"*
+  { time run_engines "$@" || status=$?; } 2>"$log.time"
   read -r wall user system < <(tail -n 1 "$log.time")
-  cpu=$((user + system))
-  runs=$(awk '/^stat::number_of_executed_units/ { print $2 }' "$log")
+  cpu=$((10#${user//[.,]/} + 10#${system//[.,]/} + 1)) # in milliseconds, and never 0
+  cat "$log".[0-9]* >"$log"
+  rm "$log".*
+  runs=$(awk '/^stat::number_of_executed_units/ { sum += $2 } END { printf "%.0f", sum }' "$log")
   return "$status"
 }
 
 cause_in() { grep -a -m 1 -E 'ORACLE BROKEN|ERROR: |runtime error|Assertion' "$1"; }
 
 fuzz() {
-  local name result status=0 row='%-18s %11s %8s %6s %10s  %s\n'
+  local name result finding status=0 row='%-18s %11s %8s %6s %10s  %s\n'
   build_fuzzers "$@"
+  echo "Seed $seed, with $jobs at a time. To use it again, add --seed $seed."
   printf "$row" fuzzer executions seconds CPU-s per-CPU-s result
   for name; do
     result=clean
     fuzz_one "$name" "$folder/corpus/$name" "$(corpus_of "$name")" || result=FINDING
-    printf "$row" "$name" "${runs:-0}" "$wall" "$cpu" "$((runs / (cpu ? cpu : 1)))" "$result"
+    printf "$row" "$name" "$runs" "$wall" "$((cpu / 1000))" "$((1000 * runs / cpu))" "$result"
     [[ $result == FINDING ]] || continue
     status=1
     echo "  $(cause_in "$log")"
     echo "  The whole report: $log"
-    sed -n "s|.*Test unit written to \(.*\)|  Again: ./run fuzz replay $name '\1'|p" "$log"
+    while read -r finding; do
+      echo "  Again: ./run fuzz replay $name '$finding'"
+      echo "  That file in base64, for when only this output is kept: $(base64 -w 0 "$finding")"
+    done < <(sed -n 's|.*Test unit written to ||p' "$log")
   done
   return "$status"
 }
 
 replay() {
   build_fuzzers "$1"
-  "$folder/fuzzers/$1" "${limits[@]/#/-}" "$2" || return 1
+  "$programs/$1" "${limits[@]/#/-}" "$2" || return 1
 }
 
 # serve_corpus PROGRAM: sends each of the parser's inputs to ae-server, on a connection of its own.
@@ -91,7 +114,10 @@ serve_corpus() {
 
 coverage() {
   local name objects=() folder=$root/build/fuzz-coverage
-  build_with "$folder" "-O0;-fprofile-instr-generate;-fcoverage-mapping" "" "${@/#/fuzz_}" ae-server
+  need "${build_packages[@]}" "${clang_packages[@]}"
+  run_cmake --preset sanitize -B "$folder" "$warnings_option" -DAE_FUZZ_ENGINE= \
+    -DAE_INSTRUMENT="-O0;-fprofile-instr-generate;-fcoverage-mapping"
+  compile "$folder" "${@/#/fuzz_}" ae-server
   rm -f "$folder"/*.profraw
   for name; do
     LLVM_PROFILE_FILE=$folder/$name.profraw "$folder/fuzzers/$name" "$(corpus_of "$name")" \
@@ -131,7 +157,7 @@ plant() {
       echo "$name MISSED that $bug, in $runs executions"
       missed=1
     else
-      echo "$name found that $bug, after $runs executions and $cpu CPU-seconds"
+      echo "$name found that $bug, after $runs executions and $cpu ms of processor time"
       echo "  $(cause_in "$log")"
     fi
   done
@@ -148,14 +174,14 @@ minimise() {
     [[ $name != server_sockets && $name != example_parser ]] || continue # they borrow theirs
     rm -rf "$features" "$folder/merged"
     mkdir -p "$found" "$folder/merged"
-    "$folder/fuzzers/$name" -set_cover_merge=1 -use_counters=0 -merge_control_file="$features" \
+    "$programs/$name" -set_cover_merge=1 -use_counters=0 -merge_control_file="$features" \
       "$folder/merged" "$corpus" "$found" &>"$folder/merge.log" ||
       give_up "merging failed; see $folder/merge.log"
     python3 "$root/fuzz/keep_best.py" "$features" "$corpus"
   done
 }
 
-mode=fuzz seconds=20 chosen=() finding=
+mode=fuzz seconds=20 seed=$((RANDOM * 30000 + RANDOM + 1)) chosen=() finding=
 case ${1-} in
   plant) mode=$1 seconds=300 && shift ;;
   coverage | minimise) mode=$1 && shift ;;
@@ -168,9 +194,9 @@ esac
 while (($#)); do
   case $1 in
     -h | --help) usage && exit ;;
-    --seconds)
-      [[ ${2-} =~ ^[1-9][0-9]{0,8}$ ]] || give_up "--seconds takes a whole number above 0"
-      seconds=$2 && shift
+    --seconds | --jobs | --seed)
+      [[ ${2-} =~ ^[1-9][0-9]{0,8}$ ]] || give_up "$1 takes a whole number above 0, of up to 9 digits"
+      printf -v "${1#--}" %s "$2" && shift
       ;;
     *)
       [[ $1 != *' '* && " ${fuzzers[*]} example_parser " == *" $1 "* ]] ||

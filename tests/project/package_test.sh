@@ -54,6 +54,15 @@ env -u LD_LIBRARY_PATH ./tick
 pkg-config --static --cflags --libs ae | xargs cc -std=c99 -static -o static_tick consumer/tick.c
 ./static_tick
 
+# The fuzz kit, from C through CMake and from C++ without. hiredis 1.2 has a fault that it finds.
+cp -r "$root/examples/fuzz_kit" "$root/fuzz/example_parser.cpp" .
+cmake -S fuzz_kit -B fuzzing -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix"
+cmake --build fuzzing
+pkg-config --atleast-version=1 hiredis || ctest --test-dir fuzzing --output-on-failure --no-tests=error
+c++ -std=c++20 -I prefix/include/ae-reference example_parser.cpp -o example_parser \
+  -L "$libraries" -lae_fuzz_replay -lae_fuzz
+./example_parser prefix/share/ae-reference/fuzz/corpus/parser
+
 # The working tree as it stands, whether or not it is committed.
 git init -q -b main origin
 tar -C "$root" --exclude=./build --exclude=./.git --exclude=node_modules -c . | tar -C origin -x

@@ -6,8 +6,6 @@
 #include <csignal>
 #include <sstream>
 
-#include "fuzz/parser_oracles.hpp"
-#include "resp/request_reader.hpp"
 #include "tests/support/servers.hpp"
 
 namespace ae::test {
@@ -276,35 +274,5 @@ TEST(RespConform, SaysWhyItCannotJudge) {
   }
 }
 
-// Right, except that it refuses large requests.
-template <std::size_t longest_word, std::size_t most_words>
-struct Limited {
-  resp::RequestReader reader;
-
-  void feed(std::string_view bytes, fuzz::Parsed& parsed) {
-    for (resp::Batch batch; reader.read(bytes, batch);) {
-      for (const resp::Request words : batch) {
-        const auto is_long = [](std::string_view word) { return word.size() > longest_word; };
-        if (words.size() > most_words || std::ranges::any_of(words, is_long)) {
-          parsed.error("too large");
-          return;
-        }
-        parsed.request(words);
-      }
-    }
-  }
-};
-
-TEST(ParserOracles, CatchAParserThatRefusesLargeRequests) {
-  const auto check = fuzz::check_parser<Limited<5000, 100>>;
-  check("SET k {5000}v");
-  check("DEL{99} k");
-  EXPECT_DEATH(check("SET k {5001}v"), "a well-formed request does not parse");
-  EXPECT_DEATH(check("DEL{100} k"), "a well-formed request does not parse");
-}
-
 }  // namespace
 }  // namespace ae::test
-
-// The harness calls this only under an engine.
-void ae::fuzz::test_one(std::string_view /*input*/) {}

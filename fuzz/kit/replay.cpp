@@ -1,11 +1,14 @@
 // Stands in for a fuzzing engine: runs each file named, and each file in each folder named.
+#include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
+#include <iterator>
 #include <set>
-#include <sstream>
+#include <span>
+#include <vector>
 
-#include "fuzz/harness.hpp"
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
 
 int main(int argc, char** argv) {
   namespace fs = std::filesystem;
@@ -28,6 +31,8 @@ int main(int argc, char** argv) {
       return 2;
     }
     std::fprintf(stderr, "%s\n", input.c_str());
-    ae::fuzz::test_one((std::ostringstream{} << file.rdbuf()).str());
+    std::vector<std::uint8_t> bytes{std::istreambuf_iterator<char>{file}, {}};
+    bytes.reserve(1);  // an engine never passes a null pointer
+    LLVMFuzzerTestOneInput(bytes.data(), bytes.size());
   }
 }

@@ -1,0 +1,3 @@
+module example/replies
+
+go 1.19
