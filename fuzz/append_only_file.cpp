@@ -1,6 +1,7 @@
 // The input is tried twice: as an append-only file, which may be damaged in any way, and as a
 // client's requests, whose journal must load whole and wherever a crash might have cut it, and
-// must not load as something else once a byte of it is changed.
+// must not load as something else once a byte of it is changed. A compaction that is made
+// while those requests run must load whole too.
 #include "resp/server/append_only_file.hpp"
 
 #include <algorithm>
@@ -112,7 +113,7 @@ void check_as_a_file(std::string_view bytes, Environment& disk, Choices& choose)
   }
 
   conformance::model_answer("APPEND later x\r\n", store);
-  file->commit(store.journal);
+  file->commit();
   const std::string grown = read_back(disk);
   require(load_in_pieces(grown, names, choose) == Loaded{grown.size(), contents_of(store, names)},
           "a write after a repair does not survive the next start");
@@ -142,6 +143,27 @@ void require_a_torn_tail_is_cut(std::string journal, const Names& names, Choices
           "a torn tail has had an effect");
 }
 
+// A compaction starts before one of the requests, and takes a slice now and then.
+void check_compaction(std::string_view bytes, const Names& names, Choices& choose) {
+  ModelStore store;
+  store.limits.output_bytes = 10 * longest_expansion;
+  resp::Connection connection{/*id=*/1};
+  resp::Batch batch;
+  const auto say = [&](std::size_t count) {
+    connection.receive(bytes.substr(0, count), store, batch);
+    bytes.remove_prefix(std::min(count, bytes.size()));
+  };
+  say(choose.below(bytes.size() + 1));
+  store.snapshot = std::make_unique<resp::Snapshot>();
+  do {
+    say(choose.below(bytes.size() + 1));
+    store.snapshot->copy_some(store.databases, 1);
+  } while (!store.snapshot->is_complete());
+  const std::string_view file = store.snapshot->journal().unwritten().view();
+  require(load_in_pieces(file, names, choose) == Loaded{file.size(), contents_of(store, names)},
+          "a compacted file does not rebuild the store");
+}
+
 void check_as_requests(std::string_view bytes, Choices& choose) {
   ModelStore store;
   store.journal.enable();
@@ -160,6 +182,7 @@ void check_as_requests(std::string_view bytes, Choices& choose) {
           "the journal does not rebuild the store");
   require_damage_is_noticed(journal, sound, names, choose);
   require_a_torn_tail_is_cut(journal, names, choose);
+  check_compaction(bytes, names, choose);
 }
 
 }  // namespace

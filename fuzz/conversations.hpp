@@ -81,7 +81,7 @@ class Conversation {
     for (std::size_t i = 1; i < std::min(requests.whole.size(), replies_.size()); ++i) {
       const Words& words = requests.whole[i];
       const Words name{words.front()};
-      const bool describes = has_any(name, {"info", "hello", "client", "config"});
+      const bool describes = has_any(name, {"info", "hello", "client", "config", "bgrewriteaof"});
       describes_the_server |= describes;
       follows_the_clock |= has_any(words, {"ex", "px", "exat", "pxat"}) ||
                            has_any(name, {"expire", "pexpire", "pexpireat"});

@@ -225,9 +225,7 @@ void RequestReader::take_whole(std::string_view& input, Batch& batch, const Requ
     const std::size_t size = scanner.scan();
     if (size == 0) {
       error_ = scanner.error();
-      if (error_) return;
-      unfinished_ = std::make_unique<Unfinished>(Unfinished{{}, scanner.progress()});
-      unfinished_->bytes.append(std::exchange(input, {}));
+      if (!error_) keep_unfinished(std::exchange(input, {}), scanner.progress(), batch);
       return;
     }
     input.remove_prefix(size);
@@ -237,6 +235,24 @@ void RequestReader::take_whole(std::string_view& input, Batch& batch, const Requ
   }
 }
 
+void RequestReader::keep_unfinished(std::string_view input, const Progress& progress,
+                                    Batch& batch) {
+  unfinished_ = std::make_unique<Unfinished>(Unfinished{{}, progress});
+  if (progress.needed > batch.spare_.capacity() / 4) unfinished_->bytes = std::move(batch.spare_);
+  unfinished_->bytes.append(input);
+}
+
+// The room grows with the bytes that have arrived, and not with the length that was declared.
+std::span<char> RequestReader::room_for_value(std::span<char> otherwise) {
+  constexpr std::size_t most_at_once = std::size_t{1} << 20U;
+  auto& [bytes, progress] = *unfinished_;
+  const std::size_t arrived_or_spare = std::max(bytes.size(), bytes.capacity() - bytes.size());
+  const std::size_t size =
+      std::min({progress.needed - bytes.size(), arrived_or_spare, most_at_once});
+  char* room = bytes.room_for(size);
+  return room != nullptr ? std::span{room, size} : otherwise;
+}
+
 // Takes the input in steps that double, so that little of what follows the request is copied.
 bool RequestReader::complete_unfinished(std::string_view& input, Batch& batch,
                                         const RequestLimits& limits) {
@@ -244,7 +260,13 @@ bool RequestReader::complete_unfinished(std::string_view& input, Batch& batch,
   for (std::size_t step = 64; !input.empty() && !error_; step *= 2) {
     const std::size_t missing = std::max(progress.needed, bytes.size()) - bytes.size();
     const std::string_view taken = input.substr(0, std::max(step, missing));
-    bytes.append(taken);
+    const bool is_in_place =
+        taken.data() == bytes.view().data() + bytes.size() && bytes.size() < bytes.capacity();
+    is_in_place ? bytes.commit(taken.data() + taken.size()) : bytes.append(taken);
+    if (bytes.size() < progress.needed) {
+      input.remove_prefix(taken.size());  // all of it was a part of one value
+      return false;
+    }
     Scanner scanner{bytes.view(), progress, limits, nullptr};
     if (const std::size_t size = scanner.scan(); size > 0) {
       input.remove_prefix(taken.size() - (bytes.size() - size));
@@ -264,11 +286,16 @@ bool RequestReader::complete_unfinished(std::string_view& input, Batch& batch,
 
 void Batch::clear() {
   constexpr std::size_t most_words_kept = 65'536;
+  constexpr std::size_t largest_spare = std::size_t{4} << 20U;
   size_ = 0;
   words_.clear();
   unquoted_.clear();
   if (words_.capacity() > most_words_kept) words_.shrink_to_fit();
-  if (reassembled_.capacity() > 0) reassembled_ = {};
+  if (reassembled_.capacity() == 0) return;
+  Buffer used = std::move(reassembled_);
+  used.clear();
+  if (used.capacity() > spare_.capacity() && used.capacity() <= largest_spare)
+    spare_ = std::move(used);
 }
 
 std::string ProtocolError::message() const {

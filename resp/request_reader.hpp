@@ -62,7 +62,7 @@ class Batch {
   [[nodiscard]] auto begin() const { return requests().begin(); }
   [[nodiscard]] auto end() const { return requests().end(); }
 
-  // Also frees whatever a large request made it hold.
+  // Also frees whatever a large request made it hold, but for one buffer of up to 4 MiB.
   void clear();
 
  private:
@@ -72,7 +72,8 @@ class Batch {
   std::size_t size_ = 0;
   std::array<Request, most> requests_{};
   std::vector<std::string_view> words_;
-  Buffer reassembled_;                       // a request that arrived in parts
+  Buffer reassembled_;  // a request that arrived in parts
+  Buffer spare_;        // for the next such request, which then touches no fresh pages
   std::forward_list<std::string> unquoted_;  // inline words that had quotes
 };
 
@@ -89,6 +90,21 @@ class RequestReader {
   // Fills `batch` from the front of `input`, removing what it takes. False, with the batch empty,
   // once the input is used up or an error has been reached.
   bool read(std::string_view& input, Batch& batch, const RequestLimits& limits = {});
+
+  // Where to receive the next input. That is `usual`, unless a long value is on its way: then it is
+  // where the reader would copy the bytes to, which saves the copy. It lasts until the next call.
+  std::span<char> place_for_input(std::span<char> usual) {
+    constexpr std::size_t worth_a_call = 4096;
+    const std::size_t arrived = unfinished().size();
+    const bool is_long =
+        arrived >= worth_a_call && unfinished_->progress.needed >= arrived + worth_a_call;
+    return is_long ? room_for_value(usual) : usual;
+  }
+
+  // What it has allocated.
+  [[nodiscard]] std::size_t memory() const {
+    return unfinished_ ? unfinished_->bytes.capacity() : 0;
+  }
 
   // It comes after every request that `read` has given.
   [[nodiscard]] const std::optional<ProtocolError>& error() const { return error_; }
@@ -119,7 +135,9 @@ class RequestReader {
     Progress progress;
   };
 
+  std::span<char> room_for_value(std::span<char> otherwise);
   bool complete_unfinished(std::string_view& input, Batch& batch, const RequestLimits& limits);
+  void keep_unfinished(std::string_view input, const Progress& progress, Batch& batch);
   void take_whole(std::string_view& input, Batch& batch, const RequestLimits& limits);
 
   std::unique_ptr<Unfinished> unfinished_;

@@ -1,5 +1,6 @@
 // ae-server: options, signals and the real environment.
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <fmt/chrono.h>
 
 #include <CLI/CLI.hpp>
@@ -15,6 +16,7 @@
 
 #include "real_pollers/descriptor_limit.hpp"
 #include "real_pollers/real_environment.hpp"
+#include "resp/server/data_folder.hpp"
 #include "resp/server/decimal_option.hpp"
 #include "resp/server/server.hpp"
 
@@ -29,12 +31,13 @@ void log_line(std::string_view line) {
 // ---- Options ------------------------------------------------------------------------------------
 
 struct Arguments {
-  ServerOptions server{.log = log_line};
+  ServerOptions server{.log = log_line, .owns_process = true};
   std::string poller = DefaultPoller::name;
   std::string bind = "127.0.0.1";
   bool append_only = false;
   std::string folder = ".";
   std::string file_name = "appendonly.aof";
+  std::size_t memory_of_clients = 0;  // zero if it was not given
 };
 
 std::string check_loopback(const std::string& text) {
@@ -48,7 +51,7 @@ void declare(CLI::App& app, Arguments& arguments) {
   ServerOptions& server = arguments.server;
   const auto add_size = [&](const char* name, std::size_t& bytes, std::size_t most,
                             const char* help) {
-    app.add_option(name, bytes, help)
+    return app.add_option(name, bytes, help)
         ->transform(CLI::AsSizeValue{/*kb_is_1000=*/false}.description(""))
         ->transform(decimal(1, most, Unit::may_follow))
         ->check(CLI::Range(std::size_t{1024}, most).description(""))
@@ -81,12 +84,20 @@ void declare(CLI::App& app, Arguments& arguments) {
            "The most that a client's waiting requests may take");
   add_size("--client-output-buffer-limit", server.limits.output_bytes, terabyte,
            "The most that a client's unread replies may take");
+  add_size("--maxmemory-clients", arguments.memory_of_clients, terabyte,
+           "The most that all clients may take; by default 2gb, or the sum of those two")
+      ->default_str("");
   app.add_option("--appendonly", arguments.append_only, "Sync each write to a file before replying")
       ->transform(CLI::IsMember({"yes", "no"}, CLI::ignore_case).description(""))
       ->type_name("yes|no")
       ->default_str("no");
   app.add_option("--dir", arguments.folder, "That file's folder")->check(CLI::ExistingDirectory);
   app.add_option("--appendfilename", arguments.file_name, "That file's name");
+  app.add_option("--auto-aof-rewrite-percentage", server.compaction.percentage,
+                 "Compact it when it is this much larger than the data needs; 0 for never")
+      ->transform(decimal(0, billion));
+  add_size("--auto-aof-rewrite-min-size", server.compaction.min_bytes, terabyte,
+           "But not while it is smaller than this");
   app.add_option("--appendfsync", "Only `always`, for scripts that start Redis")
       ->check(only("always", "every write is synced, so leave it out or say `always`"));
   app.add_option("--save", "Only \"\", for scripts that start Redis")
@@ -104,34 +115,32 @@ std::size_t make_room_for(std::size_t clients) {
   return fitting;
 }
 
-// Redis 7 moves the file into a folder of its own, and lists it there in a manifest.
-void refuse_if_redis_has(const std::filesystem::path& file) {
-  std::error_code ignored;  // opening the file will report it
-  if (exists(file, ignored)) return;
-  for (const auto& entry : std::filesystem::directory_iterator{file.parent_path(), ignored}) {
-    if (!exists(entry.path() / file.filename() += ".manifest", ignored)) continue;
-    throw std::runtime_error(fmt::format(
-        "{0} is missing, and Redis keeps this folder's data in {1}. Go on with Redis; or stop it, "
-        "and join the files that its manifest lists, in order, into {0}; or, to start empty, "
-        "choose another --dir",
-        file.string(), entry.path().string()));
-  }
-}
-
 ServerOptions options_from(const Arguments& arguments) {
   ServerOptions options = arguments.server;
   options.endpoint.address = ntohl(inet_addr(arguments.bind.c_str()));
   options.max_clients = make_room_for(options.max_clients);
   std::random_device entropy;
   options.hash_seed = std::uniform_int_distribution<std::uint64_t>{}(entropy);
-  if (arguments.append_only) {
-    options.append_only_file = std::filesystem::path{arguments.folder} / arguments.file_name;
-    refuse_if_redis_has(*options.append_only_file);
-  }
+  ClientLimits& limits = options.limits;
+  limits.total_bytes =
+      arguments.memory_of_clients > 0
+          ? arguments.memory_of_clients
+          : std::max(limits.total_bytes, limits.input.request_bytes + limits.output_bytes);
+  limits.crowded_above = std::min(limits.crowded_above, limits.total_bytes / 2);
+  const auto file = std::filesystem::path{arguments.folder} / arguments.file_name;
+  report_unloaded_data(arguments.folder, file, arguments.append_only, log_line);
+  if (arguments.append_only) options.append_only_file = file;
   return options;
 }
 
 // ---- Running ------------------------------------------------------------------------------------
+
+// Otherwise a file or a socket would get that number, and the log would be written into it.
+void occupy_standard_descriptors() {
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(fd, F_GETFD) < 0) posix::status(open("/dev/null", O_RDWR)).or_throw("/dev/null");
+  }
+}
 
 constexpr std::array stop_signals{SIGTERM, SIGINT};
 
@@ -163,7 +172,7 @@ void serve(Environment& environment, const Arguments& arguments) {
   log_line(fmt::format("Ready to accept connections on {}:{}, with {}", arguments.bind,
                        server.port(), environment.poller_name()));
   environment.loop().run().or_throw("polling");
-  server.sync_and_reply();
+  server.finish();
   log_line("Stopped");
 }
 
@@ -186,6 +195,7 @@ void serve(Environment& environment, const Arguments& arguments) {
 
 int main(int argc, char** argv) {
   std::set_terminate(ae::resp::give_up);
+  ae::resp::occupy_standard_descriptors();
   ae::resp::exit_on_signals();
   CLI::App app{"A RESP server for strings, on the reference event loop. See docs/server.md.",
                "ae-server"};

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+#include <cerrno>
 #include <new>
 #include <stdexcept>
 #include <utility>
@@ -29,6 +32,14 @@ bool is_transient(std::errc error) {
   return error == would_block || error == std::errc::interrupted;
 }
 
+// The error belongs to one connection, which has gone, and the next may be accepted at once. These
+// are the ones that Linux's accept(2) says to retry.
+bool is_lost_connection(std::errc error) {
+  constexpr std::array errors{ECONNABORTED, ENETDOWN,     EPROTO,     ENOPROTOOPT, EHOSTDOWN,
+                              ENONET,       EHOSTUNREACH, EOPNOTSUPP, ENETUNREACH, ETIMEDOUT};
+  return std::ranges::count(errors, static_cast<int>(error)) > 0;
+}
+
 std::string text_of(std::errc error) { return std::make_error_code(error).message(); }
 
 }  // namespace
@@ -40,40 +51,39 @@ Server::Server(Environment& environment, ServerOptions options)
       loop_(environment.loop()),
       options_(std::move(options)),
       store_(options_.hash_seed),
+      reclaimer_(store_, options_.owns_process),
       input_(std::make_unique_for_overwrite<char[]>(read_size)) {
   listen();
   store_.now = wall_time();
   if (options_.append_only_file) {
-    file_.emplace(environment_, *options_.append_only_file, store_);
-    if (file_->torn_bytes() > 0) {
-      options_.log(fmt::format("Cut a torn tail of {} bytes from {}, and kept it in {}",
-                               file_->torn_bytes(), *options_.append_only_file,
-                               file_->torn_path()));
-    }
+    file_.emplace(environment_, *options_.append_only_file, store_,
+                  FileOptions{options_.compaction, options_.log, options_.owns_process});
+    reclaimer_.note_peak(store_.status.file_bytes);
   }
   store_.limits = options_.limits;
   describe_settings();
   spare_buffers_.reserve(most_spare_buffers);
 
   loop_.watch(listener_.get(), Mask::readable, on_connection_).or_throw("watching the listener");
-  loop_.before_sleep([this] { sync_and_reply(); });
+  loop_.before_sleep([this] { before_sleep(); });
   expiry_timer_ = loop_.add_timer(tick, [this](TimerId) { return expire_keys(); });
-  client_timer_ = loop_.every(tick, [this] {
-    close_idle_clients();
-    if (loop_.watched(listener_.get()) == Mask::none) {
-      static_cast<void>(loop_.watch(listener_.get(), Mask::readable, on_connection_));
-    }
-  });
+  upkeep_timer_ = loop_.every(tick, [this] { look_around(); });
 }
 
 Server::~Server() {
   loop_.cancel(expiry_timer_);
-  loop_.cancel(client_timer_);
+  loop_.cancel(upkeep_timer_);
   loop_.before_sleep({});
+  loop_.set_dont_wait(false);
   loop_.unwatch(listener_.get());
   for (const auto& client : clients_) {
     if (client) loop_.unwatch(client->fd());
   }
+}
+
+void Server::finish() {
+  before_sleep();
+  if (file_) file_->keep_in_place();
 }
 
 void Server::listen() {
@@ -96,11 +106,14 @@ void Server::describe_settings() {
   status.settings = {
       {"appendfsync", "always"},
       {"appendonly", file_ ? "yes" : "no"},
+      {"auto-aof-rewrite-min-size", std::to_string(options_.compaction.min_bytes)},
+      {"auto-aof-rewrite-percentage", std::to_string(options_.compaction.percentage)},
       {"client-output-buffer-limit", fmt::format("normal {} 0 0", limits.output_bytes)},
       {"client-query-buffer-limit", std::to_string(limits.input.request_bytes)},
       {"databases", std::to_string(Store::database_count)},
       {"hz", std::to_string(ticks_a_second)},
       {"maxclients", std::to_string(options_.max_clients)},
+      {"maxmemory-clients", std::to_string(limits.total_bytes)},
       {"port", std::to_string(port())},
       {"proto-max-bulk-len", std::to_string(limits.input.bulk_bytes)},
       {"save", ""},
@@ -117,7 +130,7 @@ void Server::accept_clients() {
       admit({environment_, *fd});
     } else if (is_transient(fd.error())) {
       return;
-    } else if (fd.error() != std::errc::connection_aborted) {
+    } else if (!is_lost_connection(fd.error())) {
       // The listener stays readable, so the loop would spin. The next tick watches it again.
       loop_.unwatch(listener_.get());
       return log_seldom(warned_of_accept_, fmt::format("New clients are waiting, because accept "
@@ -150,61 +163,78 @@ void Server::admit(Descriptor<Environment> socket) try {
   ++store_.status.rejected;
 }
 
+// A client that has left is like one that has only ended its input: what it sent is still run.
 void Server::read_from(Client& client) {
   Connection& connection = client.connection;
-  const auto count = environment_.receive(client.fd(), {input_.get(), read_size});
-  if (!count) {
-    if (!is_transient(count.error())) close(client);
-    return;
-  }
-  if (*count == 0) {
+  const std::span<char> input = connection.place_for_input({input_.get(), read_size});
+  const auto count = environment_.receive(client.fd(), input);
+  if (is_transient(count.error())) return count_memory(client);
+  if (!count || *count == 0) {
     client.input_ended = true;
     loop_.unwatch(client.fd(), Mask::readable);
   } else if (connection.state() == State::open) {
     client.last_active = loop_.now();
     store_.now = wall_time();
     lend_buffer(connection.output().tail());
-    connection.receive({input_.get(), *count}, store_, batch_);
+    connection.receive({input.data(), *count}, store_, batch_);
     if (drop_if_at_fault(client)) return;
   }
   if (!has(loop_.watched(client.fd()), Mask::writable)) awaiting_reply_.push_back(client.fd());
+  count_memory(client);
+  drop_largest_clients();
 }
 
-void Server::sync_and_reply() {
-  if (file_) file_->commit(store_.journal);
+// The compaction comes before the replies, so that a FLUSHALL which leaves little data has left a
+// small file by the time it is acknowledged.
+void Server::before_sleep() {
+  if (file_) file_->commit();
+  const bool is_compacting = file_ && file_->compact_some();
   for (const int fd : awaiting_reply_) {
-    if (Client* client = slot(fd).get(); client != nullptr && send_output(*client)) settle(*client);
+    if (Client* client = slot(fd).get()) {
+      send_output(*client);
+      settle(*client);
+    }
   }
   awaiting_reply_.clear();
+  const bool is_reclaiming = reclaimer_.reclaim_some();
+  loop_.set_dont_wait(is_compacting || is_reclaiming);
 }
 
 // All that it sends has been synced: it runs before this iteration's read, and resumes held
 // requests only after sending.
 void Server::write_to(Client& client) {
-  if (!send_output(client)) return;
+  send_output(client);
   if (client.connection.holds_requests()) {
     store_.now = wall_time();
     client.connection.resume(store_);
     if (drop_if_at_fault(client)) return;
   }
   settle(client);
+  drop_largest_clients();
 }
 
-// False if the client has gone.
-bool Server::send_output(Client& client) {
-  for (Output& output = client.connection.output(); !output.empty();) {
+void Server::send_output(Client& client) {
+  Output& output = client.connection.output();
+  while (!output.empty() && !client.output_ended) {
     const std::string_view bytes = output.front();
     const auto count = environment_.send(client.fd(), bytes);
+    if (is_transient(count.error())) return;
     if (!count) {
-      if (is_transient(count.error())) break;
-      close(client);
-      return false;
+      end_output(client);
+      break;
     }
     output.remove_prefix(*count);
     client.last_active = loop_.now();
-    if (*count < bytes.size()) break;
+    if (*count < bytes.size()) return;
   }
-  return true;
+  for (; !output.empty(); output.remove_prefix(output.front().size())) {
+    client.last_active = loop_.now();  // its requests are still being run
+  }
+}
+
+void Server::end_output(Client& client) {
+  if (std::exchange(client.output_ended, true)) return;
+  static_cast<void>(environment_.shutdown(client.fd(), Shutdown::write));  // it may have gone
 }
 
 // Decides what a client waits for, once it has been sent all that it will take.
@@ -214,14 +244,31 @@ void Server::settle(Client& client) {
   if (!connection.output().empty() || connection.holds_requests()) {
     // Without the barrier, an iteration would run a write and send its reply before the sync.
     const Mask mask = Mask::writable | when(file_ && options_.barrier, Mask::barrier);
-    if (!watched && !loop_.watch(client.fd(), mask, on_writable_)) close(client);
-    return;
+    if (!watched && !loop_.watch(client.fd(), mask, on_writable_)) return close(client);
+    return count_memory(client);
   }
   take_back_buffer(connection.output().tail());
+  count_memory(client);
   if (client.input_ended) return close(client);
   if (watched) loop_.unwatch(client.fd(), Mask::writable);
-  if (connection.state() == State::finished && !std::exchange(client.output_ended, true)) {
-    if (!environment_.shutdown(client.fd(), Shutdown::write)) close(client);
+  if (connection.state() == State::finished) end_output(client);
+}
+
+void Server::count_memory(Client& client) {
+  const std::size_t bytes = client.connection.memory();
+  store_.status.client_bytes += bytes - std::exchange(client.counted_bytes, bytes);
+}
+
+void Server::drop_largest_clients() {
+  const auto weight = [](const std::unique_ptr<Client>& client) -> std::size_t {
+    return client ? client->counted_bytes + client->connection.output().size() : 0;
+  };
+  while (store_.status.client_bytes > store_.limits.total_bytes) {
+    Client& largest = **std::ranges::max_element(clients_, {}, weight);
+    const std::int64_t id = largest.connection.id();
+    close(largest);
+    options_.log(fmt::format(
+        "Dropped client {}: it took the most memory when all passed --maxmemory-clients", id));
   }
 }
 
@@ -240,7 +287,8 @@ bool Server::drop_if_at_fault(Client& client) {
     options_.log(line("its waiting requests passed --client-query-buffer-limit"));
   } else if (state == State::too_much_output) {
     options_.log(
-        line("its unread replies passed --client-output-buffer-limit, or the memory left"));
+        line("its unread replies passed --client-output-buffer-limit, --maxmemory-clients or the "
+             "memory left"));
   } else {
     options_.log(line("there is no memory for its request"));
   }
@@ -250,6 +298,7 @@ bool Server::drop_if_at_fault(Client& client) {
 void Server::close(Client& client) {
   loop_.unwatch(client.fd());
   --store_.status.clients;
+  store_.status.client_bytes -= client.counted_bytes;
   slot(client.fd()).reset();
 }
 
@@ -266,6 +315,15 @@ Again Server::expire_keys() {
   }
   commands_at_last_slice_.reset();
   return tick;
+}
+
+void Server::look_around() {
+  close_idle_clients();
+  if (loop_.watched(listener_.get()) == Mask::none) {
+    static_cast<void>(loop_.watch(listener_.get(), Mask::readable, on_connection_));
+  }
+  if (file_) file_->keep_in_place();
+  reclaimer_.look_for_unused_memory();
 }
 
 // Each client is looked at about once a second.

@@ -3,7 +3,6 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,6 +11,7 @@
 
 #include "ae/environment.hpp"
 #include "resp/server/append_only_file.hpp"
+#include "resp/server/reclaimer.hpp"
 #include "resp/store/connection.hpp"
 #include "resp/store/store.hpp"
 
@@ -23,8 +23,12 @@ struct ServerOptions {
   std::chrono::seconds idle_timeout{0};  // zero for none
   ClientLimits limits{};
   std::optional<std::string> append_only_file{};
+  CompactionRules compaction{};
   std::uint64_t hash_seed = 0;
-  std::function<void(std::string_view)> log = [](std::string_view) {};
+  Log log = [](std::string_view) {};
+
+  // It may then tune the allocator and start a thread, neither of which a simulation allows.
+  bool owns_process = false;
 
   // False loses acknowledged writes. It exists for the test that shows this.
   bool barrier = true;
@@ -45,16 +49,17 @@ class Server {
   [[nodiscard]] std::uint16_t port() const { return store_.status.port; }
   [[nodiscard]] const Store& store() const { return store_; }
 
-  // The before-sleep hook. Call it once more after the loop has stopped.
-  void sync_and_reply();
+  // For when the loop has stopped: answers the last requests, and sees that the file is in place.
+  void finish();
 
  private:
   struct Client {
     [[no_unique_address]] Descriptor<Environment> socket;  // the flags fit in its padding
     bool input_ended = false;
-    bool output_ended = false;
+    bool output_ended = false;  // any further replies are thrown away
     Connection connection;
     Instant last_active;
+    std::size_t counted_bytes = 0;  // its part of Status::client_bytes
 
     [[nodiscard]] int fd() const { return socket.get(); }
   };
@@ -65,13 +70,18 @@ class Server {
   void accept_clients();
   void admit(Descriptor<Environment> socket);
   void read_from(Client& client);
+  void before_sleep();
   void write_to(Client& client);
-  bool send_output(Client& client);
+  void send_output(Client& client);
+  void end_output(Client& client);
   void settle(Client& client);
+  void count_memory(Client& client);
   bool drop_if_at_fault(Client& client);
+  void drop_largest_clients();
   void close(Client& client);
 
   Again expire_keys();
+  void look_around();
   void close_idle_clients();
 
   void lend_buffer(Buffer& output);
@@ -84,6 +94,7 @@ class Server {
   Environment::Loop& loop_;
   ServerOptions options_;
   Store store_;
+  Reclaimer reclaimer_;
   Descriptor<Environment> listener_;
   std::optional<AppendOnlyFile> file_;
 
@@ -103,7 +114,7 @@ class Server {
   FileHandler on_readable_ = [this](int fd, Mask) { read_from(*slot(fd)); };
   FileHandler on_writable_ = [this](int fd, Mask) { write_to(*slot(fd)); };
   TimerId expiry_timer_{};
-  TimerId client_timer_{};
+  TimerId upkeep_timer_{};
 };
 
 }  // namespace ae::resp

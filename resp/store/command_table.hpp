@@ -24,11 +24,9 @@ struct Call {
     return store.find(session.database, sought);
   }
 
-  // Follows every change. `command` must have the same effect whenever it is replayed.
-  void changed(Request command) const {
-    ++store.changes;
-    store.journal.record(session.database, command);
-  }
+  // One of these follows every change: the second if only `key` has changed, and it still exists.
+  void changed(Request command) const { store.record(session.database, command); }
+  void updated_key(Request command) const { store.record(session.database, command, &key); }
 
   // Replies with an error if it is not one.
   [[nodiscard]] std::optional<std::int64_t> integer(std::string_view word) const {

@@ -194,7 +194,7 @@ std::size_t execute(Store& store, Session& session, std::span<const Request> req
   reply.switch_to(session.protocol);
   std::size_t done = 0;
   for (; done < count && session.state == Session::State::open; ++done) {
-    if (reply.overflowed() || reply.buffered() > store.limits.pause_above) break;
+    if (reply.overflowed() || reply.buffered() > store.pause_above()) break;
     dispatch(commands[done], {store, session, reply, requests[done], keys[done]});
   }
   return done;

@@ -1,5 +1,6 @@
 #include "resp/store/connection.hpp"
 
+#include <algorithm>
 #include <new>
 
 namespace ae::resp {
@@ -9,7 +10,8 @@ using State = Session::State;
 // Calls `work` with a writer, and then decides what becomes of the connection.
 void Connection::reply_with(Store& store, auto work) {
   if (state() != State::open) return;
-  ReplyWriter reply{output_, session_.protocol, store.limits.output_bytes};
+  ReplyWriter reply{output_, session_.protocol,
+                    std::min(store.limits.output_bytes, store.limits.total_bytes)};
   try {
     work(reply);
     if (state() == State::open && reader_.error() && !held_) {
@@ -37,12 +39,15 @@ void Connection::receive(std::string_view bytes, Store& store, Batch& batch) {
 }
 
 void Connection::resume(Store& store) {
-  const auto has_room = [&] { return output_.size() <= store.limits.pause_above; };
+  constexpr std::size_t requests_a_slice = 4096;
+  const auto has_room = [&] { return output_.size() <= store.pause_above(); };
   if (!held_ || !has_room()) return;
   reply_with(store, [&](ReplyWriter& reply) {
+    std::size_t done = 0;
     held_->drain([&](Request request) {
       execute(store, session_, {&request, 1}, reply);
-      return state() == State::open && !reply.overflowed() && has_room();
+      return state() == State::open && !reply.overflowed() && has_room() &&
+             ++done < requests_a_slice;
     });
     if (held_->size() == 0) held_.reset();
   });

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "resp/output.hpp"
@@ -25,11 +26,21 @@ class Connection {
   // Runs the requests that `bytes` complete. `batch` is scratch space.
   void receive(std::string_view bytes, Store& store, Batch& batch);
 
-  // Runs as many held requests as the output now has room for.
+  // Where the bytes for the next `receive` are best put.
+  std::span<char> place_for_input(std::span<char> usual) { return reader_.place_for_input(usual); }
+
+  // Runs a slice of the held requests, if the output now has room.
   void resume(Store& store);
 
   // The caller removes what it has sent.
   Output& output() { return output_; }
+
+  // What it has allocated, apart from the values that its replies share with the store.
+  [[nodiscard]] std::size_t memory() const {
+    return reader_.memory() + output_.memory() + (held_ ? held_->memory() : 0) +
+           (session_.transaction ? session_.transaction->queued.memory() : 0) +
+           (session_.name ? session_.name->size() : 0);
+  }
 
   [[nodiscard]] bool holds_requests() const { return held_ != nullptr; }
   [[nodiscard]] Session::State state() const { return session_.state; }

@@ -122,6 +122,30 @@ void config_get(const Call& call) {
   }
 }
 
+bool is_compacting(const Store& store) {
+  return store.snapshot || store.status.compaction_requested;
+}
+
+void bgrewriteaof(const Call& call) {
+  if (!call.store.journal.enabled()) {
+    return call.reply.error("ERR there is no append-only file without --appendonly yes");
+  }
+  if (is_compacting(call.store)) {
+    return call.reply.error("ERR Background append only file rewriting already in progress");
+  }
+  call.store.status.compaction_requested = true;
+  call.reply.simple("Background append only file rewriting started");
+}
+
+std::string persistence_lines(const Store& store) {
+  const Status& status = store.status;
+  return fmt::format(
+      "loading:0\r\naof_enabled:{:d}\r\naof_rewrite_in_progress:{:d}\r\naof_rewrite_scheduled:0\r\n"
+      "aof_last_bgrewrite_status:{}\r\naof_rewrites:{}\r\naof_current_size:{}\r\n",
+      store.journal.enabled(), is_compacting(store), status.compaction_failed ? "err" : "ok",
+      status.compactions, status.file_bytes);
+}
+
 std::string keyspace_lines(const Store& store) {
   std::string lines;
   for (std::size_t index = 0; index < store.databases.size(); ++index) {
@@ -153,8 +177,8 @@ void info(const Call& call) {
                       redis_version, status.poller, status.port,
                       (call.store.now - status.started) / std::chrono::seconds{1}));
   section("Clients", fmt::format("connected_clients:{}\r\nblocked_clients:0\r\n", status.clients));
-  section("Persistence",
-          fmt::format("loading:0\r\naof_enabled:{:d}\r\n", call.store.journal.enabled()));
+  section("Memory", fmt::format("mem_clients_normal:{}\r\n", status.client_bytes));
+  section("Persistence", persistence_lines(call.store));
   section("Stats", fmt::format("total_connections_received:{}\r\ntotal_commands_processed:{}\r\n"
                                "rejected_connections:{}\r\nexpired_keys:{}\r\n",
                                status.accepted, status.commands, status.rejected, status.expired));
@@ -223,6 +247,7 @@ constexpr auto table = std::to_array<Command>({
     {"select", 2, select_database},
     {"hello", -1, hello},
     {"info", -1, info},
+    {"bgrewriteaof", 1, bgrewriteaof},
     {"command", -1, command_info},
     {"client", -2, nullptr},  // with an argument, these two are always their subcommands
     {"config", -2, nullptr},

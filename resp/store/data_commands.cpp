@@ -17,8 +17,9 @@ Expiry expiry_of(const Entry* entry) { return entry != nullptr ? entry->expiry()
 
 void reply_with_value(const Call& call, const Entry* entry) {
   if (entry == nullptr) return call.reply.null();
-  if (entry->value().size() > call.store.limits.share_above) return call.reply.bulk(entry->share());
-  call.reply.bulk(entry->value());
+  if (entry->value().size() <= call.store.limits.share_above)
+    return call.reply.bulk(entry->value());
+  call.reply.bulk(entry->share(call.store.status.client_bytes));
 }
 
 // Calls `visit` with every `step`th argument and its index, prefetching a group at a time.
@@ -56,8 +57,6 @@ struct TimeForm {
 
 constexpr std::chrono::seconds second{1};
 constexpr milliseconds millisecond{1};
-
-Decimal spelled(UnixTime time) { return Decimal{time.time_since_epoch().count()}; }
 
 void refuse_time(const Call& call, std::string_view command) {
   call.reply.error("ERR invalid expire time in '" + std::string{command} + "' command");
@@ -108,11 +107,8 @@ std::optional<SetOptions> set_options(std::span<const std::string_view> argument
 
 void assign(const Call& call, std::string_view value, Expiry expiry) {
   call.database().assign(call.key, value, expiry);
-  if (expiry) {
-    call.changed(words("SET", call.key.name, value, "PXAT", spelled(*expiry).view()));
-  } else {
-    call.changed(words("SET", call.key.name, value));
-  }
+  spell_assignment(call.key.name, value, expiry,
+                   [&](Request command) { call.updated_key(command); });
 }
 
 [[gnu::noinline]] void set_with_options(const Call& call) {
@@ -162,7 +158,7 @@ void add(const Call& call, std::int64_t increment) {
     return call.reply.error("ERR increment or decrement would overflow");
   }
   call.database().assign(call.key, Decimal{*value}.view(), expiry_of(entry));
-  call.changed(call.request);
+  call.updated_key(call.request);
   call.reply.integer(*value);
 }
 
@@ -193,7 +189,7 @@ void append(const Call& call) {
   } else {
     call.database().assign(call.key, suffix, std::nullopt);
   }
-  call.changed(call.request);
+  call.updated_key(call.request);
   call.reply.integer(static_cast<std::int64_t>(size));
 }
 
@@ -234,7 +230,10 @@ void flush(const Call& call, std::span<Database> databases) {
   if (call.request.size() > 2 || !(is_option(mode, "sync") || is_option(mode, "async"))) {
     return call.reply.error(syntax_error);
   }
-  for (Database& database : databases) database.clear();
+  for (Database& database : databases) {
+    database.flush();
+    if (call.store.replaying) database.free_flushed_keys(database.memory());
+  }
   call.changed(call.request.first(1));
   call.reply.ok();
 }
@@ -298,7 +297,7 @@ void set_deadline(const Call& call, const TimeForm& form) {
     call.changed(words("DEL", call.key.name));
   } else {
     call.database().set_expiry(call.key, deadline);
-    call.changed(words("PEXPIREAT", call.key.name, spelled(*deadline).view()));
+    call.updated_key(words("PEXPIREAT", call.key.name, spelled(*deadline).view()));
   }
   call.reply.integer(1);
 }
@@ -321,7 +320,7 @@ void pttl(const Call& call) { time_to_live(call, millisecond); }
 void persist(const Call& call) {
   if (!expiry_of(call.find(call.key))) return call.reply.integer(0);
   call.database().set_expiry(call.key, std::nullopt);
-  call.changed(call.request);
+  call.updated_key(call.request);
   call.reply.integer(1);
 }
 

@@ -5,14 +5,23 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <algorithm>
 #include <cstdlib>
+#include <iterator>
 #include <new>
 #include <utility>
+
+#include "resp/store/sharded_set.hpp"
 
 namespace ae::resp {
 namespace {
 
-constexpr std::size_t cache_line = 64;
+[[gnu::always_inline]] inline void prefetch_entry(const Entry* entry) {
+  constexpr std::size_t cache_line = 64;
+  __builtin_prefetch(entry);
+  __builtin_prefetch(
+      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(entry) + cache_line));
+}
 
 // It finds its entry by hash, not by address, so entries may move and ties fall the same way in
 // every run.
@@ -34,19 +43,26 @@ Key hashed(std::string_view name, std::uint64_t seed) {
   return {name, XXH3_64bits_withSeed(name.data(), name.size(), seed)};
 }
 
-SharedBytes Entry::share() const {
-  ++owners_;
-  return {value(), {this, release}};
+SharedBytes Entry::share(std::size_t& shared_bytes) const {
+  if (sharers_++ == 0) shared_bytes += value_size_;
+  const auto give_back = [&shared_bytes](const Entry* entry) {
+    if (--entry->sharers_ == 0) shared_bytes -= entry->value_size_;
+    entry->free_if_unused();
+  };
+  return {value(), {this, give_back}};
 }
 
-void Entry::release(const void* entry) {
-  if (--static_cast<const Entry*>(entry)->owners_ == 0) std::free(const_cast<void*>(entry));
+void Entry::free_if_unused() const {
+  if (!is_stored_ && !is_shared()) std::free(const_cast<Entry*>(this));
 }
 
 // With the hash at hand, the table grows without touching an entry.
 struct Database::Slot {
   struct Release {
-    void operator()(const Entry* owned) const { Entry::release(owned); }
+    void operator()(Entry* owned) const {
+      owned->is_stored_ = false;
+      owned->free_if_unused();
+    }
   };
 
   std::uint64_t hash;
@@ -70,55 +86,111 @@ struct Database::Tables {
       return slot.hash == deadline.hash && slot.entry->expiry() == deadline.time;
     }
     bool operator()(const Slot& slot, Prefetch /*sought*/) const {
-      const auto start = reinterpret_cast<std::uintptr_t>(slot.entry.get());
-      __builtin_prefetch(slot.entry.get());
-      __builtin_prefetch(reinterpret_cast<const void*>(start + cache_line));
+      prefetch_entry(slot.entry.get());
       return true;
     }
   };
 
-  absl::flat_hash_set<Slot, Hash, Matches> slots;
+  using Set = absl::flat_hash_set<Slot, Hash, Matches>;
+
+  // Null if there is none.
+  const Slot* find(const auto& sought) {
+    const Set& set = slots.set_for(sought.hash);
+    const auto slot = set.find(sought);
+    return slot == set.end() ? nullptr : &*slot;
+  }
+
+  ShardedSet<Set> slots;
   absl::btree_multiset<Deadline> deadlines;
+};
+
+// Tables that are being taken apart, from the last shard to the first.
+struct Database::Flushed {
+  // Frees this many keys, and as many deadlines. The keys of a shard come in no fixed order, so it
+  // takes each to be of the average size, and then every run frees them at the same pace.
+  void free_some(std::size_t keys) {
+    auto& [slots, deadlines] = *tables;
+    const auto count = static_cast<std::ptrdiff_t>(std::min(keys, deadlines.size()));
+    deadlines.erase(deadlines.begin(), std::next(deadlines.begin(), count));
+    for (auto& shards = slots.shards(); !shards.empty(); shards.pop_back(), next.reset()) {
+      const Tables::Set& set = shards.back().set;
+      if (!next) next = set.begin();
+      for (; *next != set.end(); ++*next) {
+        if (keys-- == 0) return;
+        (*next)->entry.reset();
+      }
+    }
+  }
+
+  std::unique_ptr<Tables> tables;
+  std::size_t keys_left;
+  std::size_t bytes_a_key;
+  std::optional<Tables::Set::const_iterator> next{};
 };
 
 Database::Database() : tables_(std::make_unique<Tables>()) {}
 Database::~Database() = default;
 
-std::size_t Database::size() const { return tables_->slots.size(); }
-std::size_t Database::expiring() const { return tables_->deadlines.size(); }
-
 const Entry* Database::find(const Key& key) const {
-  const auto slot = tables_->slots.find(key);
-  return slot == tables_->slots.end() ? nullptr : slot->entry.get();
+  const Slot* slot = tables_->find(key);
+  return slot == nullptr ? nullptr : slot->entry.get();
 }
 
 std::optional<Key> Database::first_to_expire_before(UnixTime time) const {
-  const auto& [slots, deadlines] = *tables_;
+  const auto& deadlines = tables_->deadlines;
   if (deadlines.empty() || deadlines.begin()->time >= time) return std::nullopt;
-  const Slot& slot = *slots.find(*deadlines.begin());
+  const Slot& slot = *tables_->find(*deadlines.begin());
   return Key{slot.entry->name(), slot.hash};
 }
 
 // A lookup misses the cache twice, on the slot and then on the entry. Each pass overlaps one kind.
 // Unless it is flattened, GCC takes the first pass for calls without effect, and removes it.
 [[gnu::flatten]] void Database::prefetch(std::span<const Key> keys) const {
-  for (const Key& key : keys) tables_->slots.prefetch(key);
-  for (const Key& key : keys) static_cast<void>(tables_->slots.find(Prefetch{key.hash}));
+  for (const Key& key : keys) tables_->slots.set_for(key.hash).prefetch(key);
+  for (const Key& key : keys) static_cast<void>(tables_->find(Prefetch{key.hash}));
+}
+
+Position Database::visit_some(Position from, const std::function<bool(const Entry&)>& visit) const {
+  constexpr std::size_t ahead = 8;
+  if (size() == 0) return end_position;
+  const Tables::Set& set = tables_->slots.shard_at(from).set;
+  std::vector<std::pair<Position, const Entry*>> left;
+  left.reserve(set.size());
+  for (const Slot& slot : set) {
+    const Position position = position_of(slot.hash);
+    if (position >= from) left.emplace_back(position, slot.entry.get());
+  }
+  std::ranges::sort(left, [](const auto& a, const auto& b) {
+    return a.first != b.first ? a.first < b.first : a.second->name() < b.second->name();
+  });
+  bool goes_on = true;
+  for (std::size_t i = 0; i < left.size(); ++i) {
+    if (!goes_on && left[i].first > left[i - 1].first) return left[i].first;
+    if (i + ahead < left.size()) prefetch_entry(left[i + ahead].second);
+    goes_on = visit(*left[i].second);
+  }
+  return tables_->slots.end_of_shard_at(from);
 }
 
 void Database::assign(const Key& key, std::string_view value, Expiry expiry) {
-  if (const auto slot = tables_->slots.find(key); slot != tables_->slots.end()) {
+  const Slot* slot = tables_->find(key);
+  if (slot != nullptr) {
+    const std::size_t old_size = slot->entry->value_size_;
     fill(*slot, key, value);
-    reschedule(*slot, expiry);
+    totals_.string_bytes -= old_size;
   } else {
     Slot created{key.hash, nullptr};
     fill(created, key, value);
-    reschedule(insert(std::move(created)), expiry);
+    slot = &insert(std::move(created));
+    ++totals_.keys;
+    totals_.string_bytes += key.name.size();
   }
+  totals_.string_bytes += value.size();
+  reschedule(*slot, expiry);
 }
 
 void Database::append(const Key& key, std::string_view suffix) {
-  const Slot& slot = *tables_->slots.find(key);
+  const Slot& slot = *tables_->find(key);
   const std::size_t size = slot.entry->value_size_ + suffix.size();
   if (slot.entry->is_shared()) {
     unshare(slot, size + size / 2, slot.entry->value());
@@ -128,24 +200,46 @@ void Database::append(const Key& key, std::string_view suffix) {
   Entry& entry = *slot.entry;
   suffix.copy(entry.bytes() + entry.name_size_ + entry.value_size_, suffix.size());
   entry.value_size_ = static_cast<std::uint32_t>(size);
+  totals_.string_bytes += suffix.size();
 }
 
 void Database::set_expiry(const Key& key, Expiry expiry) {
-  reschedule(*tables_->slots.find(key), expiry);
+  reschedule(*tables_->find(key), expiry);
 }
 
 void Database::erase(const Key& key) noexcept {
-  constexpr std::size_t small_table = 128;
-  auto& slots = tables_->slots;
-  const auto slot = slots.find(key);
+  Tables::Set& set = tables_->slots.set_for(key.hash);
+  const auto slot = set.find(key);
   reschedule(*slot, std::nullopt);
-  slots.erase(slot);
-  if (slots.capacity() > small_table && slots.size() < slots.capacity() / 8) slots.rehash(0);
+  --totals_.keys;
+  totals_.string_bytes -= std::size_t{slot->entry->name_size_} + slot->entry->value_size_;
+  set.erase(slot);
+  if (set.size() < set.capacity() / 8) set.rehash(0);
 }
 
-void Database::clear() noexcept {
-  tables_->slots.clear();
-  tables_->deadlines.clear();
+// Some keys are freed first, so that there is memory for the new tables.
+void Database::flush() noexcept {
+  constexpr std::size_t keys_at_once = 128;
+  if (size() == 0) return;
+  Flushed old{std::move(tables_), size() - std::min(size(), keys_at_once),
+              totals_.memory() / size()};
+  old.free_some(keys_at_once);
+  totals_ = {};
+  flushed_memory_ += old.keys_left * old.bytes_a_key;
+  if (old.keys_left > 0) flushed_.push_back(std::move(old));
+  tables_ = std::make_unique<Tables>();
+}
+
+void Database::free_flushed_keys(std::size_t bytes) noexcept {
+  while (!flushed_.empty() && bytes > 0) {
+    Flushed& old = flushed_.back();
+    const std::size_t keys = std::min((bytes - 1) / old.bytes_a_key + 1, old.keys_left);
+    old.free_some(keys);
+    old.keys_left -= keys;
+    flushed_memory_ -= keys * old.bytes_a_key;
+    bytes -= std::min(bytes, keys * old.bytes_a_key);
+    if (old.keys_left == 0) flushed_.pop_back();
+  }
 }
 
 void Database::reallocate(const Slot& slot, std::size_t name_size, std::size_t value_capacity) {
@@ -184,8 +278,10 @@ void Database::fill(const Slot& slot, const Key& key, std::string_view value) {
   slot.entry->value_size_ = static_cast<std::uint32_t>(value.size());
 }
 
-const Database::Slot& Database::insert(Slot slot) noexcept {
-  return *tables_->slots.insert(std::move(slot)).first;
+const Database::Slot& Database::insert(Slot slot) {
+  const auto move_out = [](const Slot& old) { return Slot{old.hash, std::move(old.entry)}; };
+  Tables::Set& set = tables_->slots.set_with_room_for(slot.hash, move_out);
+  return *[&]() noexcept { return set.insert(std::move(slot)).first; }();
 }
 
 void Database::reschedule(const Slot& slot, Expiry expiry) noexcept {
@@ -194,6 +290,7 @@ void Database::reschedule(const Slot& slot, Expiry expiry) noexcept {
   auto& deadlines = tables_->deadlines;
   if (entry.expires_) deadlines.erase(deadlines.find({entry.deadline_, slot.hash}));
   if (expiry) deadlines.insert({*expiry, slot.hash});
+  totals_.deadlines = deadlines.size();
   entry.expires_ = expiry.has_value();
   entry.deadline_ = expiry.value_or(UnixTime{});
 }

@@ -13,6 +13,17 @@ namespace ae::resp {
 
 using DatabaseIndex = std::uint8_t;
 
+// The first line of the files that we write. To Redis it is an annotation, which it skips.
+inline constexpr std::string_view file_header = "#ae-server format 1\r\n";
+
+inline Decimal spelled(UnixTime time) { return Decimal{time.time_since_epoch().count()}; }
+
+// Calls `use` with the command that gives a key this value and deadline, whenever it is replayed.
+void spell_assignment(std::string_view name, std::string_view value, Expiry expiry, auto use) {
+  expiry ? use(words("SET", name, value, "PXAT", spelled(*expiry).view()))
+         : use(words("SET", name, value));
+}
+
 // Of all the commands in an append-only file so far.
 class Checksum {
  public:
@@ -39,6 +50,12 @@ class Journal {
   }
   [[nodiscard]] bool enabled() const { return enabled_; }
   Buffer& unwritten() { return unwritten_; }
+
+  void mark_written() {
+    constexpr std::size_t most_kept = std::size_t{4} << 20U;
+    unwritten_.clear();
+    if (unwritten_.capacity() > most_kept) unwritten_ = {};
+  }
 
   void record(DatabaseIndex database, Request command) {
     if (enabled_) record_with_context(database, command);

@@ -12,9 +12,6 @@
 
 namespace ae::resp {
 
-// The first line of the files that we write. To Redis it is an annotation, which it skips.
-inline constexpr std::string_view file_header = "#ae-server format 1\r\n";
-
 // The file is not one that a crash could have left.
 struct DamagedFile : std::runtime_error {
   DamagedFile(const std::string& cause, std::uint64_t whole)

@@ -28,6 +28,7 @@ class RequestQueue {
  public:
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t bytes() const { return bytes_.size(); }
+  [[nodiscard]] std::size_t memory() const { return bytes_.capacity(); }
 
   void push(Request request) {
     append_request(bytes_, request);

@@ -1,15 +1,18 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 
 #include "resp/request_reader.hpp"
 #include "resp/store/database.hpp"
 #include "resp/store/journal.hpp"
+#include "resp/store/snapshot.hpp"
 
 namespace ae::resp {
 
@@ -17,6 +20,11 @@ struct ClientLimits {
   RequestLimits input{};
   std::size_t output_bytes = std::size_t{1} << 30U;  // client-output-buffer-limit
   std::size_t pause_above = std::size_t{16} << 20U;  // with more output unsent, requests wait
+
+  // For the memory of all clients together. Past the first, their requests wait much sooner. Past
+  // the second, which is maxmemory-clients, the server drops the largest.
+  std::size_t crowded_above = std::size_t{64} << 20U;
+  std::size_t total_bytes = std::size_t{2} << 30U;
 
   // A longer value is sent without a copy. While the copy fits the cache, that saves nothing.
   std::size_t share_above = std::size_t{1} << 20U;
@@ -33,6 +41,11 @@ struct Status {
   std::uint64_t rejected = 0;
   std::uint64_t commands = 0;
   std::uint64_t expired = 0;
+  std::size_t client_bytes = 0;  // allocated for all clients, and values that their replies share
+  std::uint64_t file_bytes = 0;
+  std::uint64_t compactions = 0;
+  bool compaction_requested = false;
+  bool compaction_failed = false;
 };
 
 // All that commands share between connections. It does no I/O and reads no clock.
@@ -63,8 +76,43 @@ class Store {
     return false;
   }
 
+  // Frees about `bytes` of them. False if there were none.
+  bool free_flushed_keys(std::size_t bytes) {
+    const auto database = std::ranges::find_if(databases, &Database::has_flushed_keys);
+    if (database == databases.end()) return false;
+    database->free_flushed_keys(bytes);
+    return true;
+  }
+
+  // Roughly what keys and clients take.
+  [[nodiscard]] std::size_t memory() const {
+    std::size_t total = status.client_bytes;
+    for (const Database& database : databases) total += database.memory();
+    return total;
+  }
+
+  // A client's requests wait while it has more output unsent than this.
+  [[nodiscard]] std::size_t pause_above() const {
+    constexpr std::size_t when_crowded = std::size_t{64} << 10U;
+    const bool is_crowded = status.client_bytes > limits.crowded_above;
+    return is_crowded ? std::min(limits.pause_above, when_crowded) : limits.pause_above;
+  }
+
+  // Follows every change. `command` must have the same effect whenever it is replayed.
+  //
+  // Any command that depends on a key's old value names the key as `updated`. A snapshot that has
+  // yet to copy that key has no old value to apply it to, and will copy the result.
+  void record(DatabaseIndex database, Request command, const Key* updated = nullptr) {
+    ++changes;
+    journal.record(database, command);
+    if (snapshot && (updated == nullptr || snapshot->has_copied(database, *updated))) {
+      snapshot->follow(database, command);
+    }
+  }
+
   std::array<Database, database_count> databases;
   Journal journal;
+  std::unique_ptr<Snapshot> snapshot;  // during a compaction
   Status status;
   ClientLimits limits;
   UnixTime now;
@@ -78,9 +126,8 @@ class Store {
 
  private:
   void expire(DatabaseIndex database, const Key& key) {
-    ++changes;
     ++status.expired;
-    journal.record(database, words("DEL", key.name));
+    record(database, words("DEL", key.name));
     databases[database].erase(key);
   }
 

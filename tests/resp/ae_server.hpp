@@ -3,7 +3,9 @@
 #include <gtest/gtest.h>
 #include <sys/resource.h>
 
+#include <chrono>
 #include <string>
+#include <thread>
 
 #include "tests/resp/peer.hpp"
 #include "tests/support/servers.hpp"
@@ -17,6 +19,27 @@ inline std::string all_replies(const RedisServer& server, const std::string& req
   const Peer peer{server.port()};
   peer.send(requests + "QUIT\r\n");
   return peer.receive_to_end();
+}
+
+// Asks again and again, for at most a minute.
+bool eventually(const auto& holds) {
+  for (int tries = 0; tries < 6'000; ++tries) {
+    if (holds()) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds{10});
+  }
+  return false;
+}
+
+// Gives the keys from `first` up to `end`, a thousand at a time, this value. False if it is
+// refused.
+inline bool fill(const Peer& peer, int first, int end, const std::string& value = "v") {
+  for (int key = first; key < end;) {
+    std::string requests;
+    for (int i = 0; i < 1'000; ++i)
+      requests.append("SET ").append(std::to_string(key++)).append(" " + value + "\n");
+    if (!peer.answers(requests, repeated("+OK\r\n", 1'000))) return false;
+  }
+  return true;
 }
 
 inline void limit(RedisServer& server, decltype(RLIMIT_AS) resource, rlim_t most) {

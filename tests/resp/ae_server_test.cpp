@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <deque>
+#include <fstream>
 
 #include "conformance/resp/streams.hpp"
 #include "real_pollers/descriptor_limit.hpp"
@@ -16,6 +17,15 @@ using testing::HasSubstr;
 using Words = std::vector<std::string>;
 
 bool is_served(const Peer& peer) { return peer.answers("PING\r\n", "+PONG\r\n"); }
+
+enum class Pages : std::uint8_t { mapped, resident };
+
+std::size_t statm_bytes(RedisServer& server, Pages kind) {
+  std::size_t mapped = 0;
+  std::size_t resident = 0;
+  std::ifstream{"/proc/" + std::to_string(server.process().pid()) + "/statm"} >> mapped >> resident;
+  return (kind == Pages::mapped ? mapped : resident) * static_cast<std::size_t>(getpagesize());
+}
 
 // ---- Starting and stopping ----------------------------------------------------------------------
 
@@ -71,6 +81,54 @@ TEST(AeServer, OutOfDescriptorsItGoesOn) {
   for (int i = 0; i < 40; ++i) peers.emplace_back(server.port());
   for (; !peers.empty(); peers.pop_front()) ASSERT_TRUE(is_served(peers.front()));
   EXPECT_THAT(server.log(), HasSubstr("ulimit -n"));
+}
+
+TEST(AeServer, RunsTheRequestsOfAClientThatLeavesWithoutReading) {
+  const RedisServer server{ae_server};
+  all_replies(server, as_multibulk({"SET", "large", std::string(1'000'000, 'v')}));
+  Peer{server.port()}.send(repeated("GET large\n", 40) + "SET after 1\n");
+  EXPECT_TRUE(eventually([&] { return all_replies(server, "EXISTS after\n").starts_with(":1"); }));
+}
+
+// ---- Memory that the system sees ----------------------------------------------------------------
+
+class ResidentMemory : public testing::Test {
+ protected:
+  void SetUp() override {
+#ifdef AE_INSTRUMENTED
+    GTEST_SKIP() << "a sanitizer has an allocator of its own";
+#endif
+  }
+
+  std::size_t mebibytes() { return statm_bytes(server, Pages::resident) >> 20U; }
+  bool falls_back() {
+    return eventually([&] { return mebibytes() <= when_empty + 6; });
+  }
+
+  RedisServer server{ae_server};
+  std::size_t when_empty = mebibytes();
+};
+
+TEST_F(ResidentMemory, FiftyClientsThatDoNotReadShareOneAllowance) {
+  all_replies(server, as_multibulk({"SET", "k", std::string(1'000'000, 'v')}));
+  std::deque<Peer> peers;
+  for (int i = 0; i < 50; ++i) {
+    ASSERT_TRUE(peers.emplace_back(server.port()).answers(repeated("GET k\n", 25), "$"));
+  }
+  EXPECT_THAT(all_replies(server, "INFO\n"), HasSubstr("connected_clients:51\r"));
+  EXPECT_LT(mebibytes(), 160);
+  peers.clear();
+  EXPECT_TRUE(falls_back()) << mebibytes();
+}
+
+TEST_F(ResidentMemory, IsReturnedAfterAFlushOrAnExpiry) {
+  const Peer peer{server.port()};
+  ASSERT_TRUE(fill(peer, 0, 200'000, std::string(100, 'v')));
+  ASSERT_GT(mebibytes(), when_empty + 25);
+  ASSERT_TRUE(peer.answers("FLUSHALL\nSET one 1\n", "+OK\r\n+OK\r\n"));
+  EXPECT_TRUE(falls_back()) << mebibytes();
+  ASSERT_TRUE(fill(peer, 0, 200'000, std::string(100, 'v') + " PX 500"));
+  EXPECT_TRUE(falls_back()) << mebibytes();
 }
 
 // ---- Under a cap of 96 MiB ----------------------------------------------------------------------
@@ -137,25 +195,11 @@ TEST_F(MemoryCap, ALargeValueIsNotCopiedForItsReplies) {
   for (int i = 0; i < 200; ++i) ASSERT_TRUE(peer.receive(reply.size()) == reply) << i;
 }
 
-// With 100,000 keys, the table is about to double to 4 MiB.
-TEST_F(MemoryCap, ATableThatCannotGrowEndsItWithAMessage) {
-  RedisServer doomed{ae_server};
-  const Peer peer{doomed.port()};
-  const auto fill = [&](int key, int end) {
-    while (key < end) {
-      std::string request = "MSET";
-      for (int i = 0; i < 1'000; ++i) request += " " + std::to_string(key++) + " v";
-      if (!peer.answers(request + "\n", "+OK\r\n")) return false;
-    }
-    return true;
-  };
-  ASSERT_TRUE(fill(0, 100'000));
-  const rlim_t pages =
-      std::stoul(contents_of("/proc/" + std::to_string(doomed.process().pid()) + "/statm"));
-  limit(doomed, RLIMIT_AS, pages * static_cast<rlim_t>(getpagesize()) + (rlim_t{3} << 20U));
-  ASSERT_FALSE(fill(100'000, 200'000));
-  EXPECT_EQ(doomed.process().finish(SIGTERM), 1);
-  EXPECT_THAT(doomed.log(), HasSubstr("out of memory"));
+TEST_F(MemoryCap, KeysThatDoNotFitCostOnlyTheirSender) {
+  limit(server, RLIMIT_AS, statm_bytes(server, Pages::mapped) + (rlim_t{8} << 20U));
+  ASSERT_FALSE(fill(Peer{server.port()}, 0, 1'000'000));
+  ASSERT_TRUE(bystander.answers("FLUSHALL\n", "+OK\r\n")) << server.log();
+  EXPECT_TRUE(fill(bystander, 0, 30'000)) << server.log();
 }
 
 TEST_F(MemoryCap, TenThousandIdleClientsFit) {

@@ -25,6 +25,22 @@ class AppendOnly : public testing::Test {
     return RedisServer{program, {"--appendonly", "yes", "--dir", folder.path()}};
   }
 
+  // Starts it through a line of shell, in which "$@" is the command.
+  std::string through_shell(const std::string& line) {
+    const auto script =
+        folder.write("start.sh", "#!/bin/sh\nset -- '" + ae_server + "' \"$@\"\n" + line);
+    permissions(script, std::filesystem::perms::owner_all);
+    return script;
+  }
+
+  static void compact(const RedisServer& server) {
+    ASSERT_THAT(all_replies(server, "BGREWRITEAOF\n"), HasSubstr("rewriting started"));
+    ASSERT_TRUE(eventually([&] {
+      return all_replies(server, "INFO\n").find("aof_rewrite_in_progress:0") != std::string::npos;
+    }));
+    ASSERT_THAT(all_replies(server, "INFO\n"), HasSubstr("aof_last_bgrewrite_status:ok"));
+  }
+
   Finished fail_to_start() {
     return run_program(
         {"timeout", "30", ae_server, "--port", "0", "--appendonly", "yes", "--dir", folder.path()});
@@ -62,7 +78,12 @@ TEST_F(AppendOnly, KillingItUnderLoadLosesNoAcknowledgedWrite) {
 }
 
 TEST_F(AppendOnly, RedisChecksAndLoadsIt) {
-  all_replies(start(), "SET a 1 EX 1000\nMULTI\nINCR a\nSELECT 3\nMSET b 2 c 3\nEXEC\nDEL c\n");
+  {
+    const RedisServer server = start();
+    all_replies(server, "SET a 1 EX 1000\n");
+    compact(server);
+    all_replies(server, "MULTI\nINCR a\nSELECT 3\nMSET b 2 c 3\nEXEC\nDEL c\n");
+  }
   const Finished check = run_program({"redis-check-aof", file});
   EXPECT_EQ(check.status, 0);
   EXPECT_THAT(check.output, HasSubstr("is valid"));
@@ -152,6 +173,8 @@ TEST_F(AppendOnly, DamageStopsItAndChangesNothing) {
 
 TEST_F(AppendOnly, TwoServersCannotShareIt) {
   const RedisServer first = start();
+  EXPECT_EQ(fail_to_start().status, 1);
+  compact(first);
   const Finished second = fail_to_start();
   EXPECT_EQ(second.status, 1);
   EXPECT_THAT(second.output, HasSubstr("another server is using"));
@@ -165,6 +188,106 @@ TEST_F(AppendOnly, AFailedWriteIsNeverAcknowledged) {
   EXPECT_EQ(server.process().finish(), 1);
   EXPECT_THAT(server.log(), HasSubstr("File too large"));
   EXPECT_EQ(all_replies(start(), "DBSIZE\n"), ":1\r\n+OK\r\n");
+}
+
+TEST_F(AppendOnly, ClosedStandardDescriptorsNeverBecomeIt) {
+  const std::string program = through_shell(R"(exec "$@" <&- >&- 2>&-)");
+  const auto start_closed = [&](std::uint16_t port) {
+    return Background{{program, "--port", std::to_string(port), "--poller", "poll", "--appendonly",
+                       "yes", "--dir", folder.path()},
+                      "/dev/null"};
+  };
+  const std::uint16_t port = free_port();
+  Background first = start_closed(port);
+  ASSERT_TRUE(eventually([&] { return exists(file); }));  // by which time it is listening
+  ASSERT_TRUE(Peer{port}.answers("INCR n\n", ":1\r\n"));
+  EXPECT_EQ(start_closed(0).finish(), 1);
+  EXPECT_EQ(first.finish(SIGTERM), 0);
+  EXPECT_EQ(count_of(start(), "n"), 1);
+}
+
+TEST_F(AppendOnly, NothingIsAcknowledgedOnceItHasBeenReplaced) {
+  RedisServer server = start();
+  const Peer peer{server.port()};
+  ASSERT_TRUE(peer.answers("INCR n\n", ":1\r\n"));
+  const std::filesystem::path copy = folder.write("x", contents_of(file));
+  ASSERT_TRUE(peer.answers("INCR n\n", ":2\r\n"));
+  rename(copy, file);
+  EXPECT_FALSE(peer.answers("SET after 1\n", "+OK\r\n"));
+  EXPECT_EQ(server.process().finish(), 1);
+  EXPECT_THAT(server.log(),
+              HasSubstr("every acknowledged write is in " + file.string() + ".rescued-1"));
+  EXPECT_EQ(count_of(start(), "n"), 1);
+  std::filesystem::rename(file.string() + ".rescued-1", file);
+  EXPECT_EQ(count_of(start(), "n"), 2);
+}
+
+TEST_F(AppendOnly, ItIsWrittenAgainIfItIsRemovedJustBeforeTheEnd) {
+  RedisServer server = start();
+  all_replies(server, "INCR n\n");
+  remove(file);
+  EXPECT_EQ(server.process().finish(SIGTERM), 0);
+  EXPECT_THAT(server.log(), HasSubstr("was removed, and has been written again"));
+  EXPECT_EQ(count_of(start(), "n"), 1);
+}
+
+TEST_F(AppendOnly, ItsSizeFollowsTheData) {
+  {
+    const RedisServer server = start();
+    const Peer peer{server.port()};
+    for (char letter = 'a'; letter <= 'z'; ++letter) {
+      ASSERT_TRUE(fill(peer, 0, 1'000, std::string(500, letter)));
+      EXPECT_LT(file_size(file), 7'000'000);
+    }
+  }
+  EXPECT_EQ(all_replies(start(), "DBSIZE\nGET 999\n"),
+            ":1000\r\n$500\r\n" + std::string(500, 'z') + "\r\n+OK\r\n");
+}
+
+TEST_F(AppendOnly, WhatWasFlushedNeedsNoMemoryAtTheNextStart) {
+#ifdef AE_INSTRUMENTED
+  GTEST_SKIP() << "a sanitizer reserves more than the cap";
+#endif
+  {
+    const RedisServer server = start();
+    const Peer peer{server.port()};
+    ASSERT_TRUE(fill(peer, 0, 10'000, std::string(4'000, 'v')));
+    ASSERT_TRUE(peer.answers("FLUSHALL\nINCR n\n", "+OK\r\n:1\r\n"));
+  }
+  EXPECT_LT(file_size(file), 1'000);
+  EXPECT_EQ(count_of(start(through_shell(R"(ulimit -v 30000; exec "$@")")), "n"), 1);
+}
+
+TEST_F(AppendOnly, CompactingKeepsALinkAndThePermissions) {
+  using std::filesystem::perms;
+  const TemporaryFolder elsewhere;
+  const auto target = elsewhere.write("data", "");
+  const perms given = perms::owner_read | perms::owner_write | perms::group_read;
+  permissions(target, given);
+  create_symlink(target, file);
+  const RedisServer server = start();
+  all_replies(server, repeated("INCR n\n", 100));
+  compact(server);
+  EXPECT_TRUE(is_symlink(file));
+  EXPECT_EQ(status(target).permissions(), given);
+  EXPECT_LT(file_size(target), 200);
+  EXPECT_EQ(count_of(server, "n"), 100);
+}
+
+TEST_F(AppendOnly, ItSaysWhatDataItFindsAndDoesNotLoad) {
+  const auto log_without_the_file = [&] {
+    return RedisServer{ae_server, {"--dir", folder.path()}}.log();
+  };
+  EXPECT_THAT(log_without_the_file(), Not(HasSubstr("Found")));
+  const std::string snapshot = folder.write("dump.rdb", "REDIS0010");
+  EXPECT_THAT(log_without_the_file(), HasSubstr("Found " + snapshot));
+  EXPECT_THAT(start().log(), HasSubstr("Found " + snapshot));
+  EXPECT_THAT(log_without_the_file(), HasSubstr("add --appendonly yes"));
+
+  std::filesystem::rename(snapshot, file);
+  const Finished run = fail_to_start();
+  EXPECT_EQ(run.status, 1);
+  EXPECT_THAT(run.output, HasSubstr("a snapshot in Redis's RDB format"));
 }
 
 }  // namespace

@@ -137,5 +137,31 @@ TEST(ReplyWriter, WritesNothingMoreOnceAValuePassesItsLimit) {
   EXPECT_EQ(output.view(), "+OK\r\n");
 }
 
+TEST(RequestReader, ALongValueCanBeReceivedWhereItWillStay) {
+  std::string value;
+  for (int i = 0; i < 40'000; ++i) value += std::to_string(i);
+  const std::string request = conformance::as_multibulk({"SET", value, value});
+  const std::string stream = request + "PING\r\n" + request;
+  for (const std::size_t piece : {1'000U, 4'096U, 100'000U}) {
+    RequestReader reader;
+    Batch batch;
+    std::vector<char> usual(piece);
+    std::vector<std::string> last_words;
+    std::size_t copied = 0;
+    for (std::size_t at = 0; at < stream.size();) {
+      const std::span<char> place = reader.place_for_input(usual);
+      std::string_view input{place.data(),
+                             stream.copy(place.data(), std::min(piece, place.size()), at)};
+      at += input.size();
+      if (place.data() == usual.data()) copied += input.size();
+      while (reader.read(input, batch)) {
+        for (const Request found : batch) last_words.emplace_back(found.back());
+      }
+    }
+    EXPECT_TRUE(last_words == (std::vector<std::string>{value, "PING", value}));
+    EXPECT_LT(copied, 4 * piece + 30'000);
+  }
+}
+
 }  // namespace
 }  // namespace ae::resp

@@ -5,9 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "conformance/resp/replies.hpp"
-#include "resp/server/server.hpp"
-#include "sim_poller/runner/explore.hpp"
 #include "tests/resp/peer.hpp"
+#include "tests/resp/simulated.hpp"
 #include "tests/support/programs.hpp"
 
 namespace ae::resp {
@@ -21,16 +20,9 @@ using test::repeated;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-constexpr std::uint16_t port = 6379;
 const std::string large(3'000, 'v');
 const std::string set_large = "SET large " + large + "\n";
 const std::string large_reply = "$3000\r\n" + large + "\r\n";
-
-void expect_to_pass(const sim::Test& test, Fault faults = Fault::none, std::uint64_t seeds = 1) {
-  const auto report = explore(testing::UnitTest::GetInstance()->current_test_info()->name(), test,
-                              {.faults = faults}, {.seeds = seeds, .folder = std::nullopt});
-  EXPECT_TRUE(report) << report;
-}
 
 std::size_t clients_of(const sim::Process& server) {
   return server.program<Server>()->store().status.clients;
@@ -115,6 +107,18 @@ TEST(Server, AHalfClosedClientGetsEveryReplyInOrder) {
         sim.run();
       },
       harmless, 100);
+}
+
+TEST(Server, RunsWhatItHasReceivedFromAClientThatHasLeft) {
+  for (const auto leave : {&Client::close, &Client::abort}) {
+    expect_to_pass([&](Simulation& sim) {
+      sim.start<Server>("server", ServerOptions{.limits = {.pause_above = 4'000}});
+      Client& client = sim.client().connect(port);
+      client.send_without_reading(set_large + repeated("GET large\nINCR n\n", 300)).sleep(1ms);
+      (client.*leave)().sleep(1s).connect(port).send("GET n\n").expect("$3\r\n300\r\n");
+      sim.run();
+    });
+  }
 }
 
 TEST(Server, SharedValuesArriveAsTheyWereRead) {
@@ -236,6 +240,66 @@ TEST(Server, DropsOnlyTheClientThatPassesALimit) {
               ElementsAre(HasSubstr("client-query-buffer-limit")));
   EXPECT_THAT(log_of_dropping("MULTI\n" + flood + "EXEC\n", {.input = {.request_bytes = 9'000}}),
               ElementsAre(HasSubstr("client-query-buffer-limit")));
+}
+
+TEST(Server, DropsTheLargestClientsWhenAllTogetherPassTheLimit) {
+  constexpr std::size_t limit = 100'000;
+  const std::string part(20'000, 'v');
+  for (const std::string& hoard :
+       {"*2\r\n$4\r\nECHO\r\n$99999\r\n" + part, "MULTI\nECHO " + part + "\n",
+        "CLIENT SETNAME " + part + "\n", set_large + repeated("GET large\n", 2'000)}) {
+    expect_to_pass([&](Simulation& sim) {
+      const sim::Process& server = sim.start<Server>(
+          "server", ServerOptions{.limits = {.pause_above = 4'000, .total_bytes = limit}});
+      const Status& status = server.program<Server>()->store().status;
+      sim.always("it is within the limit", [&] { return status.client_bytes <= limit; });
+      Client& modest = sim.client().connect(port).send("MULTI\nPING\n").sleep(1s).send("EXEC\n");
+      modest.expect("+OK\r\n+QUEUED\r\n*1\r\n+PONG\r\n");
+      for (int i = 0; i < 10; ++i)
+        sim.client().sleep(i * 1ms).connect(port).send_without_reading(hoard);
+      sim.run_clients();
+      sim.check(status.clients > 1 && status.clients <= 6, "only as many are dropped as need be");
+      sim.run();
+    });
+  }
+}
+
+TEST(Server, ASharedValueCountsOnceHoweverManyWaitForIt) {
+  expect_to_pass([](Simulation& sim) {
+    const sim::Process& server = sim.start<Server>(
+        "server", ServerOptions{.limits = {.total_bytes = 1'000'000, .share_above = 100}});
+    const Status& status = server.program<Server>()->store().status;
+    sim.client().connect(port).send("*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$400000\r\n" +
+                                    std::string(400'000, 'v') + "\r\n");
+    std::vector<Client*> readers;
+    for (int i = 0; i < 10; ++i) {
+      readers.push_back(
+          &sim.client().sleep(1s).connect(port).send_without_reading("GET k\n").sleep(1s));
+    }
+    sim.run_clients();
+    sim.check(status.clients == 11 && status.client_bytes > 400'000, "all wait, and it counts");
+    for (Client* reader : readers) reader->close().sleep(1s);
+    sim.run_clients();
+    sim.check(status.client_bytes == 0, "nothing is counted once they have gone");
+    sim.run();
+  });
+}
+
+TEST(Server, FreesFlushedKeysInSlices) {
+  expect_to_pass([](Simulation& sim) {
+    const sim::Process& server = sim.start<Server>("server", ServerOptions{});
+    const Database& database = server.program<Server>()->store().databases[0];
+    sim.always("a slice is bounded", [&, before = std::size_t{0}]() mutable {
+      return std::exchange(before, database.memory()) < database.memory() + 100'000;
+    });
+    std::string sets;
+    for (int i = 0; i < 10'000; ++i) sets += "SET " + std::to_string(i) + " v EX 99\n";
+    Client& client = sim.client().connect(port).send(sets).expect(repeated("+OK\r\n", 10'000));
+    client.send("FLUSHALL\nDBSIZE\n").expect("+OK\r\n:0\r\n").sleep(10ms);
+    sim.run_clients();
+    sim.check(database.memory() == 0, "all are freed, with no request to wake it");
+    sim.run();
+  });
 }
 
 TEST(Server, DropsAClientThatSpeaksHttp) {

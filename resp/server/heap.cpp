@@ -1,0 +1,78 @@
+#include "resp/server/heap.hpp"
+
+#include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+
+namespace ae::resp {
+namespace {
+
+constexpr std::size_t smallest_claim = std::size_t{128} << 10U;
+constexpr std::size_t most_claims = 512;
+
+std::uintptr_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
+
+void drop_whole_pages(std::span<char> bytes) {
+  const auto page = static_cast<std::size_t>(getpagesize());
+  const std::size_t skipped = (page - address_of(bytes.data()) % page) % page;
+  if (bytes.size() <= skipped) return;
+  madvise(bytes.data() + skipped, (bytes.size() - skipped) / page * page, MADV_DONTNEED);
+}
+
+}  // namespace
+
+Heap::Heap() {
+  constexpr int never = -1;
+  constexpr int largest_threshold = 32 << 20;  // which glibc would otherwise rise to by itself
+  mallopt(M_TRIM_THRESHOLD, never);
+  mallopt(M_MMAP_THRESHOLD, largest_threshold);
+  mallopt(M_ARENA_MAX, 1);  // a thread that only closes a file needs no 64 MiB of its own
+  claimed_.reserve(most_claims);
+}
+
+Heap::~Heap() {
+  for (const std::span<char> block : claimed_) std::free(block.data());
+}
+
+// A request too large for the thread's cache does both.
+void Heap::settle() {
+  constexpr std::size_t large_request = 4096;
+  void* volatile block = std::malloc(large_request);
+  std::free(block);
+}
+
+// malloc_trim has no way to stop early. But the pages of a block that we hold are ours to drop.
+void Heap::claim_free_blocks(std::size_t bytes) {
+  const std::uintptr_t heap_end = address_of(sbrk(0));
+  for (std::size_t size = bytes; size >= smallest_claim && claimed_.size() < most_claims;) {
+    auto* block = static_cast<char*>(std::malloc(size));
+    if (block != nullptr && address_of(block) + size <= heap_end) {
+      claimed_.emplace_back(block, size);
+      bytes -= size;
+      size = std::min(size, bytes);
+    } else {
+      std::free(block);  // it is new memory, so no free block is that large
+      size /= 2;
+    }
+  }
+}
+
+bool Heap::return_some(std::size_t bytes) {
+  if (claimed_.empty()) return false;
+  std::span<char>& block = claimed_.back();
+  const std::size_t kept = block.size() - std::min(bytes, block.size());
+  drop_whole_pages(block.subspan(kept));
+  if (kept == 0) {
+    std::free(block.data());
+    claimed_.pop_back();
+  } else if (void* shrunk = std::realloc(block.data(), kept)) {
+    block = {static_cast<char*>(shrunk), kept};
+  }
+  return !claimed_.empty();
+}
+
+}  // namespace ae::resp
