@@ -38,15 +38,19 @@ double nanoseconds_a_request(const Stream& stream, auto parse) {
   });
 }
 
-// hiredis copies its input, so we do too.
+// hiredis copies its input, so we do too, as a server's read would.
 double ours(const Stream& stream) {
   resp::RequestReader reader;
   resp::Batch batch;
   std::vector<char> buffer(stream.piece_size);
   return nanoseconds_a_request(stream, [&](std::string_view piece) {
     std::size_t requests = 0;
-    std::string_view input{buffer.data(), piece.copy(buffer.data(), buffer.size())};
-    while (reader.read(input, batch)) requests += batch.requests().size();
+    while (!piece.empty()) {
+      const std::span<char> place = reader.place_for_input(buffer);
+      std::string_view input{place.data(), piece.copy(place.data(), place.size())};
+      piece.remove_prefix(input.size());
+      while (reader.read(input, batch)) requests += batch.requests().size();
+    }
     return requests;
   });
 }

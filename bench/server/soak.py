@@ -109,7 +109,7 @@ def soak(pid, clients, seconds):
             status = Path(f"/proc/{pid}/status").read_text()
             memory = max(memory, int(re.search(r"VmHWM:\s*(\d+)", status)[1]))
             descriptors = max(descriptors, len(os.listdir(f"/proc/{pid}/fd")))
-            time.sleep(0.002)  # which bounds the append-only file
+            time.sleep(0.002)  # which bounds the load
         Path(f"/proc/{pid}/clear_refs").write_text("5")  # resets VmHWM
         elapsed = time.monotonic() - start
         print(f"| {elapsed:.0f} | {actions:,} | {memory:,} | {descriptors} |", flush=True)

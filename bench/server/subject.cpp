@@ -5,6 +5,7 @@
 
 #include <array>
 #include <chrono>
+#include <cstdlib>
 #include <ctime>
 #include <fstream>
 #include <stdexcept>
@@ -65,7 +66,9 @@ Program Program::with(const Words& more) const {
 
 Subject::Subject(const Program& program) {
   move_to_core(/*first=*/true);
+  for (const auto& [name, value] : program.environment) setenv(name.c_str(), value.c_str(), 1);
   server_.emplace(program.path, program.options);
+  for (const auto& [name, value] : program.environment) unsetenv(name.c_str());
   move_to_core(/*first=*/false);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,6 +20,7 @@ struct Program {
   std::string name;
   std::string path;
   Words options{};
+  std::map<std::string, std::string> environment{};
 
   [[nodiscard]] Program with(const Words& more) const;
 };

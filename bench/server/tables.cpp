@@ -170,14 +170,39 @@ void tenfold_inputs() {
   }
 }
 
-void pauses() {
-  const Table table{
-      "server-pauses", "The longest pause",
-      "The most processor time that a server spends before one reply, while keys are set 100 "
-      "at a time and expire a second later. One sample.",
-      "ms", "Keys"};
-  const auto trial = [](const Program& program) { return longest_pause(program, 1'000'000) / 1e6; };
-  compare_once(table, "1,000,000", doing(trial), {over_peers(no_target)});
+void stalls(const Table& table, std::size_t keys, int samples) {
+  if (!wanted(table)) return;
+  std::vector<std::vector<Stalls>> found(servers.size());
+  for (int round = 0; round < samples; ++round) {
+    for (std::size_t i = 0; i < servers.size(); ++i) {
+      found[i].push_back(longest_iterations(servers[i], keys));
+    }
+  }
+  for (const auto& [row, member] : {std::pair{"The keys are set", &Stalls::growth},
+                                    {"All expire together", &Stalls::expiry},
+                                    {"BGREWRITEAOF", &Stalls::compaction},
+                                    {"FLUSHALL ASYNC", &Stalls::flush}}) {
+    std::vector<Samples> figures;
+    for (std::size_t i = 0; i < servers.size(); ++i) {
+      figures.push_back({servers[i].name, {}});
+      for (const Stalls& sample : found[i]) figures.back().values.push_back(sample.*member / 1e6);
+    }
+    record(table, row, figures, {over_peers(no_target)});
+  }
+}
+
+void longest_iteration() {
+  stalls({"server-iteration-1m", "The longest iteration",
+          "With 1,000,000 keys, the most processor time that the loop's thread spends between two "
+          "calls of `epoll_wait`, as timed by a library that is preloaded into each server. Other "
+          "threads and child processes are not counted. Keys are set 100 at a time, and expire "
+          "when that library moves the wall clock. The last two rows have the append-only file on, "
+          "and one SET every 10 ms during the compaction.",
+          "ms", "While"},
+         1'000'000, rounds());
+  stalls({"server-iteration-10m", "The longest iteration, at ten times the size",
+          "The same with 10,000,000 keys. One sample.", "ms", "While"},
+         10'000'000, 1);
 }
 
 }  // namespace
@@ -193,6 +218,6 @@ int main() {
     pollers();
     wide_inputs();
     tenfold_inputs();
-    pauses();
+    longest_iteration();
   });
 }

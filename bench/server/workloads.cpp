@@ -5,8 +5,10 @@
 #include <fstream>
 #include <memory>
 #include <random>
+#include <stdexcept>
 #include <thread>
 
+#include "bench/server/iteration_probe.hpp"
 #include "conformance/resp/streams.hpp"
 
 namespace ae::bench {
@@ -34,10 +36,9 @@ Script filling(std::size_t keys) {
   return pipelines(keys, 100, [](std::size_t key) { return Exchange{set_request(key), ok_reply}; });
 }
 
-// Keys live a second for each million, so that most are set before the first expires. The
-// script comes in parts, since all of it may take a gigabyte.
-void for_each_expiring_part(std::size_t keys, auto send) {
-  const std::string lifetime = std::to_string(keys / 1000);
+// The script comes in parts, since all of it may take a gigabyte.
+void for_each_expiring_part(std::size_t keys, std::size_t milliseconds, auto send) {
+  const std::string lifetime = std::to_string(milliseconds);
   for (std::size_t first = 0; first < keys; first += usual_keys) {
     send(pipelines(usual_keys, 100, [&](std::size_t n) {
       return Exchange{as_multibulk({"SET", key_name(first + n), usual_value, "PX", lifetime}),
@@ -59,12 +60,16 @@ double cost_of(const Program& program, const Script& preparation, const Script& 
   return subject.nanoseconds_for([&] { clients.run(script, exchanges); });
 }
 
+std::string receive_line(const test::Peer& peer) {
+  std::string line;
+  for (std::string byte; (byte = peer.receive(1)) != "\n" && !byte.empty();) line += byte;
+  return line;
+}
+
 bool is_empty(const Clients& clients) {
   const test::Peer& peer = clients.peers().front();
   peer.send("DBSIZE\r\n");
-  std::string reply;
-  for (std::string byte; (byte = peer.receive(1)) != "\n" && !byte.empty();) reply += byte;
-  return reply == ":0\r";
+  return receive_line(peer) == ":0\r";
 }
 
 // ---- The wide workloads -------------------------------------------------------------------------
@@ -142,25 +147,81 @@ double durable_sets(const Program& program, std::size_t count) {
               count);
 }
 
+// Keys live a second for each million, so that most are set before the first expires.
 double expiring_keys(const Program& program, std::size_t keys) {
   Subject subject{program};
   Clients clients{subject, 10};
   return each(subject.nanoseconds_for([&] {
-    for_each_expiring_part(keys, [&](const Script& part) { clients.run(part); });
+    for_each_expiring_part(keys, keys / 1000, [&](const Script& part) { clients.run(part); });
     while (!is_empty(clients)) std::this_thread::sleep_for(20ms);
   }),
               keys);
 }
 
+void write_sets(const test::TemporaryFolder& folder, std::size_t keys) {
+  std::ofstream file{folder.path() / "appendonly.aof", std::ios::binary};
+  for (std::size_t key = 0; key < keys; ++key) file << set_request(key);
+}
+
 double replay(const Program& program, std::size_t commands) {
   const test::TemporaryFolder folder;
-  if (std::ofstream file{folder.path() / "appendonly.aof", std::ios::binary}) {
-    for (std::size_t key = 0; key < commands; ++key) file << set_request(key);
-  }
+  write_sets(folder, commands);
   Subject subject{program.with({"--appendonly", "yes", "--dir", folder.path()})};
   const double used = subject.cpu_nanoseconds();
   Clients{subject, 1}.run({{get_request(commands - 1), value_reply}});
   return each(used, commands);
+}
+
+// ---- The longest iteration ----------------------------------------------------------------------
+
+void grow_and_expire(const Program& program, std::size_t keys, Stalls& stalls) {
+  constexpr std::chrono::milliseconds lifetime = 24h;
+  IterationProbe probe;
+  const Subject subject{probe.in(program)};
+  Clients clients{subject, 1};
+  stalls.growth = probe.longest_during([&] {
+    for_each_expiring_part(keys, lifetime.count(), [&](const Script& part) { clients.run(part); });
+  });
+  stalls.expiry = probe.longest_during([&] {
+    probe.advance_wall_clock(2 * lifetime);
+    while (!is_empty(clients)) std::this_thread::sleep_for(20ms);
+    std::this_thread::sleep_for(1s);
+  });
+}
+
+bool is_compacting(const Clients& clients) {
+  const test::Peer& peer = clients.peers().front();
+  peer.send("INFO persistence\r\n");
+  const std::string info = peer.receive(std::stoul(receive_line(peer).substr(1)) + 2);
+  if (info.find("aof_last_bgrewrite_status:ok") == std::string::npos) {
+    throw std::runtime_error("a compaction has failed");
+  }
+  return info.find("aof_rewrite_in_progress:1") != std::string::npos;
+}
+
+void compact_and_flush(const Program& program, std::size_t keys, Stalls& stalls) {
+  const test::TemporaryFolder folder;
+  write_sets(folder, keys);
+  IterationProbe probe;
+  Subject subject{probe.in(program.with({"--appendonly", "yes", "--appendfsync", "always", "--dir",
+                                         folder.path(), "--auto-aof-rewrite-percentage", "0"}))};
+  const auto wait_until_quiet = [&] {
+    constexpr double a_hundredth = 5e6;
+    while (subject.nanoseconds_for([] { std::this_thread::sleep_for(500ms); }) > a_hundredth) {
+    }
+  };
+  Clients clients{subject, 1};
+  clients.run(filling(1));  // the first sync is of the whole file
+  wait_until_quiet();
+  stalls.compaction = probe.longest_during([&] {
+    clients.run({{"BGREWRITEAOF\r\n", "+Background append only file rewriting started\r\n"}});
+    for (; is_compacting(clients); std::this_thread::sleep_for(10ms)) clients.run(filling(1));
+    wait_until_quiet();
+  });
+  stalls.flush = probe.longest_during([&] {
+    clients.run({{"FLUSHALL ASYNC\r\n", ok_reply}});
+    wait_until_quiet();
+  });
 }
 
 }  // namespace
@@ -198,16 +259,11 @@ Measurement requests(Command command, std::size_t connections, std::size_t pipel
   };
 }
 
-double longest_pause(const Program& program, std::size_t keys) {
-  Subject subject{program};
-  Clients clients{subject, 1};
-  double longest = 0;
-  const auto watch = [&](auto work) { longest = std::max(longest, subject.nanoseconds_for(work)); };
-  for_each_expiring_part(keys, [&](const Script& part) {
-    for (const Exchange& pipeline : part) watch([&] { clients.run({pipeline}); });
-  });
-  for (bool empty = false; !empty;) watch([&] { empty = is_empty(clients); });
-  return longest;
+Stalls longest_iterations(const Program& program, std::size_t keys) {
+  Stalls stalls;
+  grow_and_expire(program, keys, stalls);
+  compact_and_flush(program, keys, stalls);
+  return stalls;
 }
 
 }  // namespace ae::bench

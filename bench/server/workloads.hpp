@@ -27,7 +27,13 @@ struct Workload {
 
 extern const std::vector<Workload> wide_workloads;
 
-// The most processor time between one reply and the next, while keys arrive and then expire.
-double longest_pause(const Program& program, std::size_t keys);
+// The most processor time, in nanoseconds, that one iteration of the server's loop takes.
+struct Stalls {
+  double growth = 0;
+  double expiry = 0;
+  double compaction = 0;
+  double flush = 0;
+};
+Stalls longest_iterations(const Program& program, std::size_t keys);
 
 }  // namespace ae::bench
