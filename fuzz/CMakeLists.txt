@@ -4,11 +4,11 @@ set(AE_FUZZ_COVERAGE "" CACHE STRING "Flags that let the engine see into the cod
 
 if(AE_FUZZ_ENGINE)
   separate_arguments(engine UNIX_COMMAND "${AE_FUZZ_ENGINE}")
-  # The sanitizers check the scaffolding too, but the search is not steered by its branches.
   add_compile_options(${AE_FUZZ_COVERAGE})
   foreach(under_test ae_resp ae_resp_commands ae_resp_server ae_interpreter ae_properties)
     target_compile_options(${under_test} PRIVATE ${AE_FUZZ_COVERAGE})
   endforeach()
+  # The sanitizers check the scaffolding too, but the search is not steered by its branches.
   foreach(scaffolding ae_fuzz ae_resp_streams ae_sim)
     target_compile_options(${scaffolding} PRIVATE -fno-sanitize=fuzzer-no-link)
   endforeach()

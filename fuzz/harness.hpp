@@ -39,8 +39,8 @@ inline std::span<const std::uint8_t> bytes_of(std::string_view input) {
 // The same on every platform, so that a finding replays anywhere.
 std::uint64_t seed_from(std::string_view input);
 
-// The input with each `{N}x` replaced by N times x, and each `{N:text}` by N times a text of up
-// to 16 bytes, so that short files reach long limits. The Ns come to no more than `allowance`.
+// The input with each `{N}x` replaced by N times x, and each `{N:text}` by N times the text, so
+// that short files reach long limits. All of them come to no more than `allowance` bytes.
 std::string expanded(std::string_view input, std::size_t allowance);
 
 }  // namespace ae::fuzz

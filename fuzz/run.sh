@@ -88,7 +88,7 @@ fuzz() {
     while read -r finding; do
       echo "  Again: ./run fuzz replay $name '$finding'"
       echo "  That file in base64, for when only this output is kept: $(base64 -w 0 "$finding")"
-    done < <(sed -n 's|.*Test unit written to ||p' "$log")
+    done < <(sed -n 's|.*Test unit written to ||p' "$log" | sort -u)
   done
   return "$status"
 }

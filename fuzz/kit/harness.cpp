@@ -17,14 +17,13 @@ struct Repetition {
 
 // `input` starts just after a brace.
 std::optional<Repetition> repetition_in(std::string_view input) {
-  constexpr std::size_t longest_text = 16;
   std::size_t times = 0;
   const auto [end, error] = std::from_chars(input.data(), input.data() + input.size(), times);
   input.remove_prefix(static_cast<std::size_t>(end - input.data()));
   if (error != std::errc{} || input.size() < 2) return std::nullopt;
   if (input.front() == '}') return Repetition{times, input.substr(1, 1), input.substr(2)};
-  const std::size_t brace = input.substr(0, longest_text + 2).find('}');
-  if (input.front() != ':' || brace == std::string_view::npos) return std::nullopt;
+  const std::size_t brace = input.find('}');
+  if (input.front() != ':' || brace == std::string_view::npos || brace == 1) return std::nullopt;
   return Repetition{times, input.substr(1, brace - 1), input.substr(brace + 1)};
 }
 
@@ -79,12 +78,12 @@ std::string expanded(std::string_view input, std::size_t allowance) {
     out += input.substr(0, brace);
     input.remove_prefix(brace + 1);
     const std::optional<Repetition> repetition = repetition_in(input);
-    if (!repetition || repetition->times > allowance) {
+    if (!repetition || repetition->times > allowance / repetition->text.size()) {
       out += '{';
       continue;
     }
     append_repeated(out, repetition->text, repetition->times);
-    allowance -= repetition->times;
+    allowance -= repetition->times * repetition->text.size();
     input = repetition->rest;
   }
   out += input;

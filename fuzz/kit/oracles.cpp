@@ -10,10 +10,9 @@
 namespace ae::fuzz {
 namespace {
 
-// Twice the longest line that Redis reads, and more levels than a stack of 8 MiB has frames.
-constexpr std::size_t most_repeats_in_requests = 150'000;
-constexpr std::size_t most_repeats_in_replies = 600'000;
-
+constexpr std::size_t most_repeated_bytes = 1'000'000;
+constexpr std::size_t most_bytes_as_words =
+    150'000;  // over twice the longest line that Redis reads
 constexpr std::size_t longest_to_trickle = 4096;
 
 // ---- What the claims allow ----------------------------------------------------------------------
@@ -192,17 +191,17 @@ class Examination {
 
 void check_requests(const ParseStream& parse, std::string_view input, const Claims& claims) {
   const Examination examination{parse, Messages::requests, claims, input};
-  const std::string bytes = expanded(input, most_repeats_in_requests);
+  const std::string bytes = expanded(input, most_repeated_bytes);
   const Parsed requests = examination.deliver_each_way(bytes);
   if (claims.oracles.round_trip) examination.require_round_trip(requests);
   if (!claims.oracles.values) return;
-  const std::size_t longest = input.size() + most_repeats_in_requests;
+  const std::size_t longest = input.size() + most_bytes_as_words;
   examination.deliver_whole(as_request(std::string_view{bytes}.substr(0, longest), claims));
 }
 
 void check_replies(const ParseStream& parse, std::string_view input, const Claims& claims) {
   const Examination examination{parse, Messages::replies, claims, input};
-  examination.deliver_each_way(expanded(input, most_repeats_in_replies));
+  examination.deliver_each_way(expanded(input, most_repeated_bytes));
   examination.deliver_each_way(generate_replies(input, claims));
 }
 

@@ -63,10 +63,10 @@ TEST(RequestOracles, CatchAPointerThatIsKept) {
   EXPECT_DEATH(fuzz::check_requests(keep, "*1\r\n$1\r\nk\r\n"), "use-after-poison|xdd");
 }
 
-TEST(Expansion, RepeatsAByteOrAShortTextWithinItsAllowance) {
-  EXPECT_EQ(fuzz::expanded("a{3}b{2:*1\r\n}{0:x}{5:}c", 10), "abbb*1\r\n*1\r\nc");
+TEST(Expansion, RepeatsAByteOrATextWithinItsAllowance) {
+  EXPECT_EQ(fuzz::expanded("a{3}b{2:*1\r\n}{0:x}c", 11), "abbb*1\r\n*1\r\nc");
   EXPECT_EQ(fuzz::expanded("{3}:{3:ab}{2}(", 5), ":::{3:ab}((");
-  for (const char* plain : {"{", "{2}", "{2:ab", "{:a}", "{-1}a", "{2:seventeen bytes!!}"}) {
+  for (const char* plain : {"{", "{2}", "{2:ab", "{:a}", "{-1}a", "{2:}", "{2:6bytes}"}) {
     EXPECT_EQ(fuzz::expanded(plain, 10), plain);
   }
 }
