@@ -3,7 +3,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/ae_conformance.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/ae_fuzz.cmake" OPTIONAL)
 
 # Only the property suite needs other packages, so only those who ask for it have to have them.
-if("properties" IN_LIST ae-reference_FIND_COMPONENTS)
+if(ae-reference_FIND_REQUIRED_properties)
   if(NOT EXISTS "${CMAKE_CURRENT_LIST_DIR}/ae-reference-properties.cmake")
     set(ae-reference_NOT_FOUND_MESSAGE
         "it was installed without the property suite. Build it with -DAE_BUILD_PROPERTIES=ON")

@@ -81,6 +81,7 @@ RC_GTEST_PROP(Timers, DeletionIsLazyAndFinal, ()) {
     }
 
     for (const Duration pause : pauses) {
+      // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): callbacks change the original
       const std::vector<History> before = histories;
       kernel.sleep(pause);
       run_a_pass();

@@ -59,6 +59,7 @@ RC_GTEST_PROP(Timers, APeriodStartsWhenTheCallbackReturns, ()) {
 
     for (const Duration stall : stalls) {
       kernel.sleep(stall);
+      // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): callbacks change the original
       const std::vector<Duration> due = deadlines;
       const Duration should_wake = std::max(now(), std::ranges::min(due));
       firings.assign(timers.size(), {});

@@ -20,22 +20,13 @@ rc::Seq<Scenario> simpler_than(const Scenario& scenario) {
   return rc::seq::fromContainer(std::move(candidates));
 }
 
-rc::Shrinkable<Scenario> aimed_at(Clause aim, rc::Random random) {
-  // RapidCheck gives every property the same numbers, and each clause deserves its own.
-  Choices choices{random.next() + aim.index()};
-  return rc::shrinkable::shrinkRecur(generate(choices, aim), &simpler_than);
-}
-
 }  // namespace
 
 rc::Gen<Scenario> gen::scenarios(Clause aim) {
-  return [aim](const rc::Random& random, int /*size*/) { return aimed_at(aim, random); };
-}
-
-rc::Gen<Scenario> gen::scenarios() {
-  return [](rc::Random random, int /*size*/) {
-    const Clause aim = Clause::at(random.split().next() % Clause::count);
-    return aimed_at(aim, random);
+  return [aim](rc::Random random, int /*size*/) {
+    // RapidCheck gives every property the same numbers, and each clause deserves its own.
+    Choices choices{random.next() + aim.index()};
+    return rc::shrinkable::shrinkRecur(generate(choices, aim), &simpler_than);
   };
 }
 

@@ -17,13 +17,5 @@ namespace gen {
 // Scenarios that are likely to reach `aim`, as in `gen::scenarios("DISP-4")`.
 rc::Gen<Scenario> scenarios(Clause aim);
 
-// Each is aimed at some clause.
-rc::Gen<Scenario> scenarios();
-
 }  // namespace gen
 }  // namespace ae::properties
-
-template <>
-struct rc::Arbitrary<ae::properties::Scenario> {
-  static Gen<ae::properties::Scenario> arbitrary() { return ae::properties::gen::scenarios(); }
-};

@@ -2,6 +2,7 @@
 
 #include <rapidcheck.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <stdexcept>
 #include <utility>
@@ -30,8 +31,11 @@ void on_each_simulated_kernel(const std::function<void(sim::Kernel&, const Parts
   constexpr std::size_t quick_to_fill = 64;
   const auto seed =
       *gen::between<std::uint64_t>(0, 999).as("The kernel's seed, which orders each batch");
-  for (const Configuration& configuration : configurations_under_test()) {
-    if (!configuration.parts) continue;
+  const std::vector<Configuration>& all = configurations_under_test();
+  const auto is_simulated = [](const Configuration& each) { return each.parts.has_value(); };
+  RC_CLASSIFY(std::ranges::none_of(all, is_simulated), "not run: it needs the simulated kernel");
+  for (const Configuration& configuration : all) {
+    if (!is_simulated(configuration)) continue;
     sim::Kernel kernel{{.seed = seed, .buffer_bytes = quick_to_fill}};
     try {
       property(kernel, *configuration.parts);
