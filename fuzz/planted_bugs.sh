@@ -30,7 +30,7 @@ planted_bug() {
     loop)
       bug="readiness is delivered to a descriptor that was closed and reused since the poll"
       file=ae/event_loop.hpp
-      right='if (poll <= slot.stale_up_to) return false;'
+      right='if (poll <= slot.stale_up_to.get()) return false;'
       wrong=''
       ;;
     scenario_reader)
