@@ -48,6 +48,7 @@ TEST(Layout, EachFolderIncludesOnlyThoseBeneathIt) {
       {"resp", {"ae/", "resp/"}},
       {"properties", {"ae/", "sim_poller/", "real_pollers/", "properties/"}},
       {"conformance", {"real_pollers/", "properties/", "sim_poller/", "resp/", "conformance/"}},
+      {"fuzz/kit", {"fuzz/", "sim_poller/choices.hpp", "sim_poller/random.hpp"}},
   };
   for (const auto& [folder, prefixes] : allowed) {
     each_line(folder, [&](const std::string& file, const std::string& line) {
