@@ -44,7 +44,7 @@ TEST(Layout, EachFolderIncludesOnlyThoseBeneathIt) {
       {"ae", {"ae/"}},
       {"real_pollers", {"ae/", "real_pollers/"}},
       {"sim_poller", {"ae/", "sim_poller/"}},
-      {"c_api", {"ae/", "real_pollers/", "c_api/"}},
+      {"c_api", {"ae/", "real_pollers/", "c_api/", "monotonic.h"}},  // the last is Redis's own
       {"resp", {"ae/", "resp/"}},
       {"properties", {"ae/", "sim_poller/", "real_pollers/", "properties/"}},
       {"conformance", {"real_pollers/", "properties/", "sim_poller/", "resp/", "conformance/"}},
