@@ -192,14 +192,16 @@ void stalls(const Table& table, std::size_t keys, int samples) {
 }
 
 void longest_iteration() {
-  stalls({"server-iteration-1m", "The longest iteration",
-          "With 1,000,000 keys, the most processor time that the loop's thread spends between two "
-          "calls of `epoll_wait`, as timed by a library that is preloaded into each server. Other "
-          "threads and child processes are not counted. Keys are set 100 at a time, and expire "
-          "when that library moves the wall clock. The last two rows have the append-only file on, "
-          "and one SET every 10 ms during the compaction.",
-          "ms", "While"},
-         1'000'000, rounds());
+  stalls(
+      {"server-iteration-1m", "The longest iteration",
+       "With 1,000,000 keys, the most processor time that the loop's thread spends between two "
+       "calls of `epoll_wait`, as timed by a library that is preloaded into each server. Other "
+       "threads and child processes are not counted. Keys are set 100 at a time, and expire "
+       "when that library moves the wall clock. The last two rows have the append-only file on, "
+       "synced at each write and compacted only on request. One key is set every 10 ms during the "
+       "compaction.",
+       "ms", "While"},
+      1'000'000, rounds());
   stalls({"server-iteration-10m", "The longest iteration, at ten times the size",
           "The same with 10,000,000 keys. One sample.", "ms", "While"},
          10'000'000, 1);

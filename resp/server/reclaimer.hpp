@@ -21,7 +21,7 @@ class Reclaimer {
 
   // True if there is more to do.
   bool reclaim_some() {
-    constexpr std::size_t slice = std::size_t{16} << 10U;
+    constexpr std::size_t slice = std::size_t{8} << 10U;
     constexpr std::size_t for_a_command = 256;
     constexpr std::size_t pages_are_quicker = 16;  // to drop than keys are to free, byte for byte
 

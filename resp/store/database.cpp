@@ -219,7 +219,7 @@ void Database::erase(const Key& key) noexcept {
 
 // Some keys are freed first, so that there is memory for the new tables.
 void Database::flush() noexcept {
-  constexpr std::size_t keys_at_once = 128;
+  constexpr std::size_t keys_at_once = 32;
   if (size() == 0) return;
   Flushed old{std::move(tables_), size() - std::min(size(), keys_at_once),
               totals_.memory() / size()};
