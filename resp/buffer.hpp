@@ -47,6 +47,13 @@ class Buffer {
   }
   void clear() { begin_ = end_ = 0; }
 
+  // Gives up its block for another from malloc, or for none, and is then empty.
+  [[nodiscard]] void* exchange_block(void* block, std::size_t capacity) {
+    clear();
+    capacity_ = capacity;
+    return std::exchange(block_, static_cast<char*>(block));
+  }
+
  private:
   void swap(Buffer& other) noexcept {
     std::swap(block_, other.block_);

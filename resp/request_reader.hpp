@@ -62,6 +62,9 @@ class Batch {
   [[nodiscard]] auto begin() const { return requests().begin(); }
   [[nodiscard]] auto end() const { return requests().end(); }
 
+  // Begins with the first request, if that arrived in parts. Its user may take it over.
+  Buffer& reassembled() { return reassembled_; }
+
   // Also frees whatever a large request made it hold, but for one buffer of up to 4 MiB.
   void clear();
 

@@ -26,6 +26,7 @@ void Connection::reply_with(Store& store, auto work) {
 }
 
 void Connection::receive(std::string_view bytes, Store& store, Batch& batch) {
+  store.reassembled = &batch.reassembled();
   reply_with(store, [&](ReplyWriter& reply) {
     const auto goes_on = [&] { return state() == State::open && !reply.overflowed(); };
     while (goes_on() && reader_.read(bytes, batch, store.limits.input)) {
@@ -35,6 +36,7 @@ void Connection::receive(std::string_view bytes, Store& store, Batch& batch) {
       }
     }
   });
+  store.reassembled = nullptr;
   batch.clear();
 }
 

@@ -17,8 +17,9 @@ Expiry expiry_of(const Entry* entry) { return entry != nullptr ? entry->expiry()
 
 void reply_with_value(const Call& call, const Entry* entry) {
   if (entry == nullptr) return call.reply.null();
-  if (entry->value().size() <= call.store.limits.share_above)
+  if (entry->value().size() <= call.store.limits.share_above || !entry->can_be_shared()) {
     return call.reply.bulk(entry->value());
+  }
   call.reply.bulk(entry->share(call.store.status.client_bytes));
 }
 
@@ -129,9 +130,22 @@ void assign(const Call& call, std::string_view value, Expiry expiry) {
   if (!options->replies_with_old) applies ? call.reply.ok() : call.reply.null();
 }
 
+// A value this long cannot be inline, so it lies where a multibulk SET has it.
+bool fills_its_own_buffer(const Call& call, std::string_view value) {
+  if (value.size() <= longest_line || call.store.reassembled == nullptr) return false;
+  const std::string_view buffer = call.store.reassembled->view();
+  return !buffer.empty() &&
+         call.request[0].data() == buffer.data() + std::string_view{"*3\r\n$3\r\n"}.size();
+}
+
 void set(const Call& call) {
   if (call.request.size() > 3) return set_with_options(call);
-  assign(call, call.request[2], std::nullopt);
+  if (const std::string_view value = call.request[2]; fills_its_own_buffer(call, value)) {
+    const Entry& entry = call.database().adopt(call.key, value, *call.store.reassembled);
+    call.updated_key(words("SET", entry.name(), entry.value()));
+  } else {
+    assign(call, value, std::nullopt);
+  }
   call.reply.ok();
 }
 

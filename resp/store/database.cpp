@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <iterator>
 #include <new>
 #include <utility>
@@ -189,6 +190,38 @@ void Database::assign(const Key& key, std::string_view value, Expiry expiry) {
   reschedule(*slot, expiry);
 }
 
+const Entry& Database::adopt(const Key& key, std::string_view value, Buffer& request) {
+  if (tables_->find(key) == nullptr) assign(key, {}, std::nullopt);
+  return build_in(request, key, value);
+}
+
+// Its one allocation only shrinks a block.
+const Entry& Database::build_in(Buffer& request, const Key& key, std::string_view value) noexcept {
+  const Slot& slot = *tables_->find(key);
+  reschedule(slot, std::nullopt);
+  totals_.string_bytes += value.size() - slot.entry->value_size_;
+
+  // The old entry's block takes the next request, so that overwriting a key allocates nothing.
+  const auto value_at = static_cast<std::size_t>(value.data() - request.view().data());
+  const std::size_t capacity = request.capacity() - value_at;
+  if (slot.entry->is_shared()) slot.entry.reset();
+  const std::size_t old_size = slot.entry ? slot.entry->block_size() : 0;
+  auto* block = static_cast<char*>(request.exchange_block(slot.entry.release(), old_size));
+
+  std::memmove(block + value_at - key.name.size(), key.name.data(), key.name.size());
+  slot.entry.reset(::new (block) Entry);
+  Entry& entry = *slot.entry;
+  entry.gap_ = (value_at - key.name.size() - sizeof(Entry)) & Entry::longest_gap;
+  entry.name_size_ = static_cast<std::uint32_t>(key.name.size());
+  entry.value_size_ = static_cast<std::uint32_t>(value.size());
+  entry.value_capacity_ = static_cast<std::uint32_t>(std::min(capacity, largest_string));
+  if (capacity > value.size() + value.size() / 8) {
+    constexpr std::size_t crlf = 2;  // so that the same request fits it again
+    reallocate(slot, key.name.size(), value.size() + crlf);
+  }
+  return *slot.entry;
+}
+
 void Database::append(const Key& key, std::string_view suffix) {
   const Slot& slot = *tables_->find(key);
   const std::size_t size = slot.entry->value_size_ + suffix.size();
@@ -243,7 +276,8 @@ void Database::free_flushed_keys(std::size_t bytes) noexcept {
 }
 
 void Database::reallocate(const Slot& slot, std::size_t name_size, std::size_t value_capacity) {
-  void* block = std::realloc(slot.entry.get(), sizeof(Entry) + name_size + value_capacity);
+  const std::size_t gap = slot.entry ? slot.entry->gap_ : 0;
+  void* block = std::realloc(slot.entry.get(), sizeof(Entry) + gap + name_size + value_capacity);
   if (block == nullptr) throw std::bad_alloc{};
   const bool existed = slot.entry.release() != nullptr;
   slot.entry.reset(existed ? static_cast<Entry*>(block) : ::new (block) Entry);

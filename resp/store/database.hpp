@@ -42,6 +42,8 @@ class Entry {
   [[nodiscard]] std::string_view value() const { return {bytes() + name_size_, value_size_}; }
   [[nodiscard]] Expiry expiry() const { return expires_ ? Expiry{deadline_} : std::nullopt; }
 
+  [[nodiscard]] bool can_be_shared() const { return sharers_ < most_sharers; }
+
   // The value as it is now, whatever becomes of the key or the database. While it is shared, by
   // however many, it counts once in `shared_bytes`.
   [[nodiscard]] SharedBytes share(std::size_t& shared_bytes) const;
@@ -49,17 +51,24 @@ class Entry {
  private:
   friend class Database;
 
+  static constexpr std::size_t longest_gap = 63;
+  static constexpr std::uint32_t most_sharers = (1U << 24U) - 1;
+
   void free_if_unused() const;
+  [[nodiscard]] std::size_t block_size() const {
+    return sizeof(Entry) + gap_ + name_size_ + value_capacity_;
+  }
   [[nodiscard]] bool is_shared() const { return sharers_ > 0; }
 
-  [[nodiscard]] const char* bytes() const { return reinterpret_cast<const char*>(this + 1); }
-  char* bytes() { return reinterpret_cast<char*>(this + 1); }
+  [[nodiscard]] const char* bytes() const { return reinterpret_cast<const char*>(this + 1) + gap_; }
+  char* bytes() { return reinterpret_cast<char*>(this + 1) + gap_; }
 
   UnixTime deadline_;
   std::uint32_t name_size_ = 0;
   std::uint32_t value_size_ = 0;
   std::uint32_t value_capacity_ = 0;
-  mutable std::uint32_t sharers_ : 30 = 0;  // unsent replies
+  mutable std::uint32_t sharers_ : 24 = 0;  // unsent replies
+  std::uint32_t gap_ : 6 = 0;  // before the name, in an allocation that once held a request
   bool is_stored_ : 1 = true;
   bool expires_ : 1 = false;
 };
@@ -97,6 +106,10 @@ class Database {
 
   void assign(const Key& key, std::string_view value, Expiry expiry);
 
+  // The same with no deadline and no copy, for a buffer that begins with this key's multibulk SET
+  // of a long value. The entry is built in that buffer's block, over the request's other words.
+  const Entry& adopt(const Key& key, std::string_view value, Buffer& request);
+
   // The keys are gone at once. Unless they are few, it is `free_flushed_keys` that frees them.
   void flush() noexcept;
   void free_flushed_keys(std::size_t bytes) noexcept;
@@ -126,6 +139,7 @@ class Database {
   static void reallocate(const Slot& slot, std::size_t name_size, std::size_t value_capacity);
   static void unshare(const Slot& slot, std::size_t value_capacity, std::string_view value);
   static void fill(const Slot& slot, const Key& key, std::string_view value);
+  const Entry& build_in(Buffer& request, const Key& key, std::string_view value) noexcept;
   const Slot& insert(Slot slot);
   void reschedule(const Slot& slot, Expiry expiry) noexcept;
 

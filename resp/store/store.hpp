@@ -116,6 +116,7 @@ class Store {
   Status status;
   ClientLimits limits;
   UnixTime now;
+  Buffer* reassembled = nullptr;  // of the batch that is being run, if commands may take it over
 
   // Nothing expires during a replay: a later command in the file may have found the key alive.
   // Each expiry that did happen is in the file, as a DEL.

@@ -49,6 +49,37 @@ TEST(Connection, HoldsRequestsWhileRepliesAreUnread) {
   EXPECT_EQ(server.connection.state(), Session::State::finished);
 }
 
+// ---- Values that are stored without a copy ------------------------------------------------------
+
+TEST(LongValue, IsTheSameWhetherItArrivesWholeOrInParts) {
+  for (const std::string& key : {""s, "k"s, std::string(70'000, 'k')}) {
+    Harness whole;
+    Harness parts;
+    whole.store.journal.enable();
+    parts.store.journal.enable();
+    parts.store.limits.share_above = 0;
+    const auto each_says = [&](const std::vector<std::string>& request) {
+      const std::string bytes = conformance::as_multibulk(request) + "PING\r\n";
+      std::string reply = parts.say(bytes.substr(0, bytes.size() / 2));
+      reply += parts.say(bytes.substr(bytes.size() / 2));
+      EXPECT_TRUE(reply == whole.say(bytes));
+      EXPECT_TRUE(dump_of(parts.store) == dump_of(whole.store));
+      EXPECT_EQ(parts.store.databases[0].memory(), whole.store.databases[0].memory());
+    };
+    char letter = 'a';
+    for (const std::size_t size : {100'000U, 100'000U, 400'000U, 70'000U, 5U, 65'537U}) {
+      Connection slow{2};
+      if (letter % 2 == 0)
+        slow.receive(conformance::as_multibulk({"GET", key}), parts.store, parts.batch);
+      each_says({"SET", key, std::string(size, letter++)});
+      EXPECT_EQ(slow.output().take_all().find(static_cast<char>(letter - 1)), std::string::npos);
+      each_says({"APPEND", key, std::string(size / 2, '+')});
+      each_says({"EXPIRE", key, "100"});
+    }
+    EXPECT_TRUE(parts.file() == whole.file());
+  }
+}
+
 // ---- Values that are sent without a copy --------------------------------------------------------
 
 TEST(SharedValue, IsSentFromTheStoreOnlyIfItIsLarge) {
