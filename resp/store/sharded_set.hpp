@@ -46,8 +46,8 @@ class ShardedSet {
   std::vector<Shard>& shards() { return shards_; }
 
  private:
-  // Three quarters of 4,096. Above 25/32, Abseil grows a table instead of clearing its tombstones.
-  static constexpr std::size_t full_shard = 3'072;
+  // A little under seven eighths of 4,096, where Abseil would grow the table.
+  static constexpr std::size_t full_shard = 3'500;
   static constexpr unsigned deepest = 20;
 
   [[nodiscard]] std::size_t index_of(Position position) const {
