@@ -92,12 +92,14 @@ class Loop {
     return loop_.watched(fd) == Mask::none ? nullptr : files_.client_data[fd].get();
   }
 
-  long long create_time_event(long long milliseconds, TimeProc* proc, void* client_data,
+  // `Proc` is a TimeProc or, as in Valkey, the same with a `long long` result.
+  template <class Proc>
+  long long create_time_event(long long milliseconds, Proc* proc, void* client_data,
                               FinalizerProc* finalizer_proc) {
     if (proc == nullptr) return fail(std::errc::invalid_argument);
     const auto handler = [handle = handle_, proc, client_data](TimerId id) -> Again {
       constexpr int ae_no_more = -1;
-      const int period = proc(handle, static_cast<long long>(id), client_data);
+      const auto period = proc(handle, static_cast<long long>(id), client_data);
       return period == ae_no_more ? no_more : std::chrono::milliseconds{period};
     };
     const auto finalizer = [handle = handle_, finalizer_proc, client_data] {

@@ -75,7 +75,7 @@ void echo() {
 }
 
 // The candidate must outlive the result. Its defects are found before any sample is taken.
-Contestant judging(std::string name, const conformance::Candidate& candidate) {
+Contestant judging(std::string name, const properties::Probed& candidate) {
   const auto campaign = std::make_shared<properties::Campaign>(
       *candidate.subject, candidate.dialect, properties::Shrinking::off);
   campaign->run({.scenarios = 5000});
@@ -99,16 +99,16 @@ void scenarios() {
                     "Subject",
                     Better::higher};
   if (!wanted(table)) return;
-  const auto references = conformance::candidates_named("");
+  const auto references = conformance::the_reference("", "monotonic").loops;
   for (const auto& reference : references) {
-    if (!reference.name.ends_with("_monotonic")) continue;
+    if (reference.dialect.has_own_process) continue;
     compare(table, "reference on " + reference.name.substr(0, reference.name.rfind('_')),
             {judging("reference", reference)}, {{.ours = "reference", .limit = 1}});
   }
   for (const auto& [name, file] :
        {std::pair{"libae", "lib/libae.so"},
         {"Redis 7.4", "../packages/redis-server-7.4.7/bin/redis-server"}}) {
-    const auto foreign = conformance::candidates_named(test::build_folder / file);
+    const auto foreign = conformance::candidate_named(test::build_folder / file).loops;
     compare(table, name,
             {judging("reference", references.front()), judging("foreign", foreign.front())},
             {{"foreign", {"reference"}, 1.0 / 5}});

@@ -14,6 +14,8 @@ if(TARGET ae-conform)
                 resp/words.hpp DESTINATION ${headers}/resp)
   install(TARGETS ae-conform ae-server resp-conform EXPORT targets)
   install(TARGETS ae_agent ae_host DESTINATION ${CMAKE_INSTALL_BINDIR}/../libexec/ae-conform)
+  install(FILES $<TARGET_FILE:ae_c> RENAME libae.so
+          DESTINATION ${CMAKE_INSTALL_BINDIR}/../libexec/ae-conform)
 endif()
 
 if(TARGET ae_fuzz)

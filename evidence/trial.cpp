@@ -52,7 +52,7 @@ std::string judge(const std::string& poller, std::uint64_t seed, Shrinking shrin
     campaign.run(plan);
     for (const auto& [clause, failure] : campaign.findings().failures) {
       return fmt::format("{}\n{}", clause.id(),
-                         shrinking == Shrinking::on ? text(failure.scenario) : "");
+                         shrinking == Shrinking::on ? text(failure.witness.series) : "");
     }
     ++plan.shard;
   }

@@ -5,7 +5,7 @@
 void ae::fuzz::test_one(std::string_view input) {
   using namespace properties;
   Choices choices{bytes_of(input)};
-  const ReferenceLoop& loop = reference_loops()[choices.below(reference_loops().size())];
+  const Probed& loop = reference_loops()[choices.below(reference_loops().size())];
   const Clause aim = all_clauses[choices.below(Clause::count)];
-  loop.require_conformance(generate(choices, aim));
+  require_conformance(loop, generate(choices, aim));
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -12,33 +11,25 @@
 
 namespace ae::fuzz {
 
-// The reference loop with one poller and one clock, on the simulated kernel.
-class ReferenceLoop {
- public:
-  explicit ReferenceLoop(const properties::Configuration& configuration)
-      : name_(configuration.name),
-        subject_(configuration.make()),
-        dialect_(properties::probe(*subject_)) {}
-
-  void require_conformance(const properties::Scenario& scenario) const {
-    const auto violation = check(subject_->run(scenario, dialect_), dialect_).violation;
-    if (!violation) return;
-    fail(name_ + " breaks " + std::string{violation->clause.id()} + ": " + violation->message +
-         "\n\n" + text(scenario));
-  }
-
- private:
-  std::string name_;
-  std::unique_ptr<properties::Subject> subject_;
-  properties::Dialect dialect_;
-};
-
-inline const std::vector<ReferenceLoop>& reference_loops() {
-  static const std::vector<ReferenceLoop> loops = [] {
-    const auto configurations = properties::reference_configurations();
-    return std::vector<ReferenceLoop>{configurations.begin(), configurations.end()};
+// The reference loop with each poller and clock, on the simulated kernel.
+inline const std::vector<properties::Probed>& reference_loops() {
+  static const std::vector<properties::Probed> loops = [] {
+    std::vector<properties::Probed> probed;
+    for (const auto& configuration : properties::reference_configurations()) {
+      probed.emplace_back(configuration.name, configuration.make());
+    }
+    return probed;
   }();
   return loops;
+}
+
+inline void require_conformance(const properties::Probed& loop,
+                                const properties::Scenario& scenario) {
+  const auto verdict = check(loop.subject->run(scenario, loop.dialect), loop.dialect);
+  if (verdict.breaches.empty()) return;
+  const properties::Breach& breach = verdict.breaches.front();
+  fail(loop.name + " breaks " + std::string{breach.clause.id()} + ": " + breach.message + "\n\n" +
+       text(scenario));
 }
 
 }  // namespace ae::fuzz

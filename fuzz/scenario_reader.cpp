@@ -38,7 +38,7 @@ void test_one(std::string_view input) {
   const std::string written = text(*scenario);
   require(read(written) == scenario, "writing and reading changes the scenario:\n" + written);
   require(read(as_saved_on_windows(written)) == scenario, "CRLF or a BOM changes the scenario");
-  reference_loops()[scenario->seed % reference_loops().size()].require_conformance(*scenario);
+  require_conformance(reference_loops()[scenario->seed % reference_loops().size()], *scenario);
 }
 
 }  // namespace ae::fuzz

@@ -4,7 +4,8 @@ configure_file(checker/spec_text.hpp.in
                ${PROJECT_BINARY_DIR}/generated/properties/checker/spec_text.hpp @ONLY)
 
 # What runs a scenario. Like the simulator, it needs only the standard library.
-set(interpreter_sources scenario/scenario.cpp subjects/interpreter.cpp subjects/sim_world.cpp)
+set(interpreter_sources scenario/scenario.cpp subjects/interpreter.cpp subjects/side_loop.cpp
+                        subjects/sim_world.cpp)
 add_library(ae_interpreter STATIC ${interpreter_sources})
 target_link_libraries(ae_interpreter PUBLIC ae::sim)
 

@@ -26,28 +26,20 @@ void PrintTo(Clause clause, std::ostream* out) { *out << clause.id(); }
 namespace each_clause {
 namespace {
 
-struct Loop {
-  std::string name;
-  std::unique_ptr<Subject> subject;
-  Dialect dialect;
-};
-
 std::set<Clause> reported;  // by an earlier test, so that one defect does not fail them all
 
-std::vector<Loop>& loops() {
-  static std::vector<Loop> all = [] {
-    std::vector<Loop> probed;
+std::vector<Probed>& loops() {
+  static std::vector<Probed> all = [] {
+    std::vector<Probed> probed;
     for (const Configuration& configuration : configurations_under_test()) {
-      auto subject = configuration.make();
-      const Dialect dialect = probe(*subject);
-      probed.push_back({configuration.name, std::move(subject), dialect});
+      probed.emplace_back(configuration.name, configuration.make());
     }
     return probed;
   }();
   return all;
 }
 
-Findings judge(Loop& loop, const Scenario& scenario) {
+Findings judge(Probed& loop, const Scenario& scenario) {
   Campaign campaign{*loop.subject, loop.dialect, Shrinking::off};
   campaign.judge(scenario);
   return campaign.findings();
@@ -55,7 +47,7 @@ Findings judge(Loop& loop, const Scenario& scenario) {
 
 // Chance may miss a rare clause, and that is no fault of the loop. A clause with no check is
 // never reached, and so fails here.
-void expect_reachable(Loop& loop, Clause aim) {
+void expect_reachable(Probed& loop, Clause aim) {
   constexpr std::uint64_t most_attempts = 10'000;
   for (std::uint64_t seed = 0; seed < most_attempts; ++seed) {
     Choices choices{seed};
@@ -67,8 +59,8 @@ void expect_reachable(Loop& loop, Clause aim) {
   FAIL() << loop.name << " never reached " << aim.id();
 }
 
-struct Breach {
-  Loop* loop;
+struct FirstFailure {
+  Probed* loop;
   Clause clause;
 };
 
@@ -76,20 +68,21 @@ class EachClause : public testing::TestWithParam<Clause> {};
 
 TEST_P(EachClause, IsReachedAndHolds) {
   const Clause aim = GetParam();
-  std::vector<Loop*> applicable;
-  for (Loop& loop : loops()) {
+  std::vector<Probed*> applicable;
+  for (Probed& loop : loops()) {
     if (!unmet_need(aim, loop.dialect)) applicable.push_back(&loop);
   }
   if (applicable.empty()) GTEST_SKIP() << "It needs " << *unmet_need(aim, loops().front().dialect);
 
-  std::vector<Loop*> unreached = applicable;
-  std::optional<Breach> first;  // RapidCheck would shrink towards any failure: hold it to this one
+  std::vector<Probed*> unreached = applicable;
+  std::optional<FirstFailure>
+      first;  // RapidCheck would shrink towards any failure: hold it to this one
   std::string complaint = "RapidCheck has printed why";
   bool has_run = false;
   const bool holds = rc::check(std::string{aim.id()}, [&] {
     const Scenario scenario = *gen::scenarios(aim).as("Scenario");
     bool is_reached = false;
-    for (Loop* loop : first ? std::vector{first->loop} : applicable) {
+    for (Probed* loop : first ? std::vector{first->loop} : applicable) {
       const Findings findings = judge(*loop, scenario);
       if (findings.reach[aim] > 0) {
         is_reached = true;
@@ -97,9 +90,9 @@ TEST_P(EachClause, IsReachedAndHolds) {
       }
       for (const auto& [clause, failure] : findings.failures) {
         if (reported.contains(clause) || (first && first->clause != clause)) continue;
-        first = Breach{loop, clause};
+        first = FirstFailure{loop, clause};
         complaint =
-            fmt::format("{} breaks {}: {}", loop->name, clause.id(), failure.violation.message);
+            fmt::format("{} breaks {}: {}", loop->name, clause.id(), failure.witness.message);
         RC_FAIL(complaint);
       }
     }
@@ -111,14 +104,21 @@ TEST_P(EachClause, IsReachedAndHolds) {
   ASSERT_TRUE(holds) << complaint;
   if (!has_run) return;           // `reproduce=` has named other properties
   if (!reported.empty()) return;  // a defect may stand in the way of this clause
-  for (Loop* loop : unreached) expect_reachable(*loop, aim);
+  for (Probed* loop : unreached) expect_reachable(*loop, aim);
 }
 
-INSTANTIATE_TEST_SUITE_P(Spec, EachClause, testing::ValuesIn(all_clauses), [](const auto& test) {
-  std::string name{test.param.id()};
-  std::ranges::replace(name, '-', '_');
-  return name;
-});
+// The heap and the real descriptors of a loop can be seen only in a process of its own, which is
+// how `ae-conform check` judges libae.
+std::vector<Clause> clauses_seen_in_process() {
+  return (ClauseSet::all() - ClauseSet{"LIFE-6", "LIFE-7", "LIFE-8"}).clauses();
+}
+
+INSTANTIATE_TEST_SUITE_P(Spec, EachClause, testing::ValuesIn(clauses_seen_in_process()),
+                         [](const auto& test) {
+                           std::string name{test.param.id()};
+                           std::ranges::replace(name, '-', '_');
+                           return name;
+                         });
 
 }  // namespace
 }  // namespace each_clause

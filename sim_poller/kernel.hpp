@@ -189,6 +189,10 @@ class Kernel {
 
   // ---- epoll, kqueue and event ports (queues.cpp) -----------------------------------------------
 
+  [[nodiscard]] bool is_poller(int fd) const;
+  // The interests in `fd` that were reported by the latest wait to end `ready_with_more`.
+  [[nodiscard]] Events delivered(int fd) const;
+
   Result<int> epoll_create();
   Result<> epoll_ctl(int epoll, EpollOp op, int fd, Events events, std::uint64_t data);
   Result<int> epoll_wait(int epoll, std::span<EpollEvent> ready, int milliseconds);
@@ -328,6 +332,7 @@ class Kernel {
   int lowest_free_;  // no descriptor from `first_descriptor` up to this one is free
   std::vector<File> files_;
   std::vector<FileId> unused_files_;
+  std::map<FileId, Events> latest_full_batch_;
   std::map<std::uint16_t, FileId> listeners_;
   std::uint16_t latest_port_ = 0;
   std::map<std::string, Contents> disk_;

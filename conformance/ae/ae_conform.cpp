@@ -48,6 +48,36 @@ class Progress {
   std::uint64_t done_ = 0;
 };
 
+// What is to be judged.
+struct SubjectOptions {
+  void add_to(CLI::App& command) {
+    auto* const named =
+        command
+            .add_option(
+                "SUBJECT", name,
+                "An executable (a path, or a name on PATH) or a shared library that exports "
+                "the ae functions. Without one, the reference loop")
+            ->check(
+                [](const std::string& given) { return given.empty() ? "the name is empty" : ""; });
+    command.add_option("--poller", poller, "The reference's poller")
+        ->check(CLI::IsMember({"epoll", "sim", "kqueue", "evport", "poll", "select", "libae"}))
+        ->excludes(named);
+    command.add_option("--clock", clock, "The reference's clock")
+        ->check(CLI::IsMember({"monotonic", "wall"}))
+        ->excludes(named);
+  }
+
+  // With no poller named, the reference takes `usual_poller`, or if that is empty each in turn.
+  [[nodiscard]] Candidate candidate(const std::string& usual_poller) const {
+    if (!name.empty()) return candidate_named(name);
+    return the_reference(poller.empty() ? usual_poller : poller, clock);
+  }
+
+  std::string name;
+  std::string poller;
+  std::string clock;
+};
+
 // The options of `check` that the other judge lacks.
 struct CheckOptions {
   explicit CheckOptions(CLI::App& command) {
@@ -87,50 +117,61 @@ Plan plan_for(const JudgeOptions& options, const CheckOptions& more) {
   return plan;
 }
 
-ExitStatus check_subject(const std::string& subject, JudgeOptions& options,
+ExitStatus check_subject(const SubjectOptions& subject, JudgeOptions& options,
                          const CheckOptions& more) {
-  options.prepare(subject.empty() ? "" : inspect(subject).path);
+  options.prepare(subject.name.empty() ? "" : inspect(subject.name).path);
   const std::filesystem::path& save_to = more.save_to;
-  if (!save_to.empty()) std::filesystem::create_directories(save_to);
-  std::vector<Candidate> candidates = candidates_named(subject);
+  if (!save_to.empty()) {
+    std::filesystem::create_directories(save_to);
+    expect_writable(save_to / "CALL-1.ae");
+  }
 
   Plan plan = plan_for(options, more);
-  if (plan.exhaustive) candidates.resize(1);  // shared among several, it would exhaust none
+  const Candidate candidate = subject.candidate(plan.exhaustive ? "epoll" : "");
+  if (plan.exhaustive) plan.scenarios *= candidate.loops.size();
   const Report report = [&] {
     Progress progress{plan.scenarios / options.shards};
     plan.on_progress = [&](const Findings& findings) { progress.count(findings); };
-    return assess(candidates, plan);
+    return assess(candidate, plan);
   }();
 
+  const ExitStatus status = options.deliver(report);  // first, so that no mishap below can lose it
   for (const Row& row : report.rows) {
     if (row.outcome != Outcome::broken || save_to.empty()) continue;
     write_file(save_to / (row.id + ".ae"),
                fmt::format("# {}: {}\n{}", row.id, row.detail, row.reproducer));
   }
-  return options.deliver(report);
+  return status;
 }
 
-ExitStatus replay(const std::filesystem::path& file, const std::string& subject, bool strict) {
-  const Scenario scenario = sim::parse_text_file(file, parse_scenario);
-  const std::vector<Candidate> candidates = candidates_named(subject);
-  const Candidate& candidate = candidates.front();
-  const Trace trace = candidate.subject->run(scenario, candidate.dialect);
+ExitStatus replay(const std::filesystem::path& file, const SubjectOptions& subject, bool strict) {
+  const Series series = sim::parse_text_file(file, parse_series);
+  const Candidate candidate = subject.candidate("epoll");
+  const Probed& loop = candidate.loops.front();
+
+  // Of a series, the trace worth showing is the last, or the first that the loop does not survive.
+  Trace trace;
+  const auto death = [&] {
+    return trace.empty() ? nullptr : std::get_if<Died>(&trace.back().event);
+  };
+  for (const Scenario& scenario : series) {
+    for (std::size_t time = 0; time < scenario.times && death() == nullptr; ++time) {
+      trace = loop.subject->run(scenario, loop.dialect);
+    }
+  }
+  const bool is_cut_short = death() != nullptr && death()->fate == Fate::overflowed;
   fmt::print("{}\n", text(trace));
 
-  // As a campaign does, look past each violation for the next.
-  ExitStatus status = ExitStatus::conforms;
-  ClauseSet seen;
-  Verdict verdict = check(trace, candidate.dialect);
-  if (!verdict.violation && verdict.cut_short) {
+  const std::vector<Failure> failures = Campaign{*loop.subject, loop.dialect}.replay(series);
+  if (failures.empty() && is_cut_short)
     throw std::length_error("the scenario is too long to judge. Split it");
-  }
-  if (!verdict.violation) fmt::print("No clause is broken.\n");
-  for (; verdict.violation; verdict = check(trace, candidate.dialect, seen)) {
-    const Clause clause = verdict.violation->clause;
-    fmt::print("{} ({}) is broken: {}.\n", clause.id(), name(clause.level()),
-               verdict.violation->message);
-    if (clause.level() == Level::must || strict) status = ExitStatus::does_not_conform;
-    seen.insert(clause);
+  if (failures.empty()) fmt::print("No clause is broken.\n");
+  ExitStatus status = ExitStatus::conforms;
+  for (const auto& [witness, follows_from] : failures) {
+    fmt::print("{} ({}) is broken{}: {}.\n", witness.clause.id(), name(witness.clause.level()),
+               follows_from ? fmt::format(", which follows from {}", follows_from->id()) : "",
+               witness.message);
+    if (witness.clause.level() == Level::must || strict) status = ExitStatus::does_not_conform;
   }
   return status;
 }
@@ -138,9 +179,8 @@ ExitStatus replay(const std::filesystem::path& file, const std::string& subject,
 ExitStatus explain(const std::string& id) {
   const auto clause = Clause::find(absl::AsciiStrToUpper(id));
   if (!clause) {
-    throw std::invalid_argument(
-        fmt::format("there is no clause {}. Ids look like TIME-7; \"ae-conform check\" lists them",
-                    sim::in_quotes(id)));
+    throw std::invalid_argument(fmt::format(
+        "there is no clause {}. Ids look like TIME-7; SPEC.md has them all", sim::in_quotes(id)));
   }
   fmt::print("{}\n\n{}\n", clause->id(), clause->text());
   return ExitStatus::conforms;
@@ -153,17 +193,9 @@ ExitStatus run(int argc, char** argv) {
                        fmt::format("ae-conform {}, specification {}", AE_VERSION, spec::version));
   app.require_subcommand(1);
 
-  std::string subject;
-  const auto add_subject = [&](CLI::App& command) {
-    command
-        .add_option("SUBJECT", subject,
-                    "An executable (a path, or a name on PATH) or a shared library that exports "
-                    "the ae functions. Without one, the reference loop")
-        ->check([](const std::string& name) { return name.empty() ? "the name is empty" : ""; });
-  };
-
+  SubjectOptions subject;
   CLI::App& checking = *app.add_subcommand("check", "Give a verdict for every clause");
-  add_subject(checking);
+  subject.add_to(checking);
   JudgeOptions options{checking, clause_ids()};
   CheckOptions more{checking};
 
@@ -171,7 +203,7 @@ ExitStatus run(int argc, char** argv) {
   std::filesystem::path file;
   bool strict = false;
   replaying.add_option("FILE", file, "A scenario, such as check prints or saves")->required();
-  add_subject(replaying);
+  subject.add_to(replaying);
   replaying.add_flag("--strict", strict, "A broken SHOULD fails the run too");
 
   std::string id;
@@ -186,7 +218,9 @@ ExitStatus run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? ExitStatus::conforms : ExitStatus::could_not_judge;
   } catch (const CannotJudge& reason) {
-    throw CannotJudge(fmt::format("cannot judge {}: {}.", subject, reason.what()));
+    throw CannotJudge(fmt::format("cannot judge {}: {}.",
+                                  subject.name.empty() ? "the reference" : subject.name,
+                                  reason.what()));
   }
 }
 

@@ -10,6 +10,7 @@
 #include <sstream>
 #include <utility>
 
+#include "conformance/ae/agent_process.hpp"
 #include "conformance/ae/foreign_subject.hpp"
 #include "properties/scenario/scenario_text.hpp"
 #include "properties/subjects/probe.hpp"
@@ -31,83 +32,117 @@ std::string sha256_of(const std::filesystem::path& path) {
   return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
-bool hides_clauses(const Findings& findings) {
-  return !findings.failures.empty() && findings.scenarios >= ample_run;
+// "kqueue_wall" is named as the options that select it.
+std::string as_options(const std::string& configuration) {
+  const std::size_t split = configuration.rfind('_');
+  return fmt::format("--poller {} --clock {}", configuration.substr(0, split),
+                     configuration.substr(split + 1));
 }
 
-void add_to(Row& row, Clause clause, const Dialect& dialect, const Findings& findings) {
-  row.reach += findings.reach[clause];
-  if (row.outcome == Outcome::broken) return;
-  if (const auto found = findings.failures.find(clause); found != findings.failures.end()) {
-    const Failure& failure = found->second;
-    row.outcome = Outcome::broken;
-    row.detail = failure.violation.message;
-    row.reproducer = text(failure.scenario);
-    row.found_after = failure.found_after;
-  } else if (const auto need = unmet_need(clause, dialect)) {
-    if (row.outcome == Outcome::unsupported) row.detail = fmt::format("needs {}", *need);
-  } else if (row.reach > 0) {
-    row.outcome = Outcome::passed;
-    row.detail.clear();
-  } else {
-    row.outcome = Outcome::not_reached;
-    row.hidden = hides_clauses(findings);
-    row.detail = findings.ended_early      ? "never reached; the run ended early"
-                 : hides_clauses(findings) ? "never reached; a broken clause may hide it"
-                                           : "never reached; run more --scenarios";
+// A defect can keep a clause from being reached, but only a broken MUST excuses an untested MUST.
+bool could_be_hidden(Clause clause, const Findings& findings) {
+  return findings.scenarios >= ample_run &&
+         std::ranges::any_of(findings.failures, [&](const auto& failure) {
+           return failure.first.level() == Level::must || clause.level() != Level::must;
+         });
+}
+
+void record_failure(Row& row, const Failure& failure, const std::string& where) {
+  const Witness& witness = failure.witness;
+  row.outcome = Outcome::broken;
+  row.detail = where + witness.message;
+  row.reproducer = text(witness.series);
+  row.found_after = witness.found_after;
+  if (failure.follows_from) row.follows_from = failure.follows_from->id();
+  if (const std::string_view remedy = witness.clause.remedy(); !remedy.empty()) {
+    row.evidence.push_back({"The usual cause, and the remedy", std::string{remedy}});
   }
 }
 
-Candidate ready(std::string name, std::unique_ptr<Subject> subject, std::string sha256 = {}) {
-  const Dialect dialect = probe(*subject);
-  return {std::move(name), std::move(subject), dialect, std::move(sha256)};
+void add_to(Row& row, Clause clause, const Dialect& dialect, const Findings& findings,
+            const std::string& where) {
+  row.reach += findings.reach[clause];
+  if (const auto spent = findings.time.find(clause); spent != findings.time.end())
+    row.time += spent->second;
+  if (row.outcome == Outcome::broken) return;
+  if (const auto found = findings.failures.find(clause); found != findings.failures.end()) {
+    record_failure(row, found->second, where);
+  } else if (const auto need = unmet_need(clause, dialect)) {
+    if (row.outcome == Outcome::unsupported) row.detail = fmt::format("needs {}", *need);
+  } else if (row.reach > 0) {
+    row.outcome = clause.level() == Level::may ? Outcome::allowed : Outcome::passed;
+    row.detail.clear();
+  } else {
+    row.outcome = Outcome::not_reached;
+    row.hidden = could_be_hidden(clause, findings);
+    row.detail = findings.stopped != Stopped::no ? "never reached; the run ended early"
+                 : row.hidden                    ? "never reached; a broken clause may hide it"
+                                                 : "never reached; run more --scenarios";
+  }
+}
+
+std::string dialect_text(const Candidate& candidate) {
+  if (candidate.loops.size() == 1) return text(candidate.loops.front().dialect);
+  std::vector<std::string> names;
+  for (const Probed& loop : candidate.loops) names.push_back(loop.name);
+  return fmt::format("each of {}", fmt::join(names, ", "));
 }
 
 }  // namespace
 
-std::vector<Candidate> candidates_named(const std::string& name) {
-  std::vector<Candidate> candidates;
-  if (name.empty()) {
-    for (const Configuration& configuration : reference_configurations()) {
-      candidates.push_back(ready(configuration.name, configuration.make()));
-    }
-  } else {
-    const Binary binary = inspect(name);
-    candidates.push_back(ready(name, start_subject(binary), sha256_of(binary.path)));
-  }
-  return candidates;
+Candidate candidate_named(const std::string& name) {
+  const Binary binary = inspect(name);
+  Candidate candidate{.name = name, .sha256 = sha256_of(binary.path), .loops = {}};
+  candidate.loops.emplace_back(name, start_subject(binary));
+  return candidate;
 }
 
-Report assess(const std::vector<Candidate>& candidates, Plan plan) {
+Candidate the_reference(const std::string& poller, const std::string& clock) {
+  Candidate candidate{.name = "the reference", .sha256 = {}, .is_the_reference = true, .loops = {}};
+  for (const Configuration& configuration : reference_configurations()) {
+    const std::string& name = configuration.name;
+    if ((poller.empty() || name.starts_with(poller + "_")) && name.ends_with(clock)) {
+      candidate.loops.emplace_back(name, configuration.make());
+    }
+  }
+  if ((poller.empty() || poller == "libae") && clock != "wall") {
+    candidate.loops.emplace_back("libae_monotonic",
+                                 start_subject(inspect(helper("libae.so").string())));
+  }
+  if (candidate.loops.empty()) throw CannotJudge("libae has only the monotonic clock");
+  return candidate;
+}
+
+Report assess(const Candidate& candidate, Plan plan) {
   Report report{.tool = "ae-conform",
                 .spec_version = std::string{spec::version},
-                .subject = candidates.front().name,
-                .subject_sha256 = candidates.front().sha256,
-                .dialect = text(candidates.front().dialect)};
-  if (candidates.size() > 1) {
-    std::vector<std::string> names;
-    for (const Candidate& candidate : candidates) names.push_back(candidate.name);
-    report.subject = "the reference";
-    report.dialect = fmt::format("each of {}", fmt::join(names, ", "));
-  }
+                .subject = candidate.name,
+                .subject_sha256 = candidate.sha256,
+                .dialect = dialect_text(candidate)};
   for (const Clause clause : all_clauses) {
     report.rows.push_back({std::string{clause.id()}, clause.level(), std::string{clause.title()},
                            Outcome::unsupported});
   }
 
-  // Shards of shards, so that each candidate meets different scenarios.
-  const std::uint64_t outer_shards = std::exchange(plan.shards, plan.shards * candidates.size());
-  for (const Candidate& candidate : candidates) {
-    Campaign campaign{*candidate.subject, candidate.dialect};
+  // Shards of shards, so that each loop meets different scenarios.
+  const std::uint64_t outer_shards = plan.shards;
+  if (!plan.exhaustive) plan.shards *= candidate.loops.size();
+  for (const Probed& loop : candidate.loops) {
+    Campaign campaign{*loop.subject, loop.dialect};
     campaign.run(plan);
-    plan.shard += outer_shards;
+    if (!plan.exhaustive) plan.shard += outer_shards;
     const Findings& findings = campaign.findings();
     report.cases += findings.scenarios;
-    if (findings.ended_early) report.stopped_because = "too many cases spun or blocked";
+    const std::string where =
+        candidate.is_the_reference ? fmt::format("with {}, ", as_options(loop.name)) : "";
     for (const Clause clause : all_clauses) {
-      add_to(report.rows[clause.index()], clause, candidate.dialect, findings);
+      add_to(report.rows[clause.index()], clause, loop.dialect, findings, where);
     }
-    if (findings.ended_early) break;
+    if (findings.stopped == Stopped::no) continue;
+    report.stopped_because = findings.stopped == Stopped::at_a_failure
+                                 ? "--fail-fast ended it"
+                                 : "too many scenarios spun or blocked. Mend that failure first";
+    break;
   }
   // A scope is not meant to reach every clause.
   if (plan.exhaustive) {

@@ -1,27 +1,29 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
 #include "conformance/report/report.hpp"
 #include "properties/search/campaign.hpp"
+#include "properties/subjects/probe.hpp"
 
 namespace ae::conformance {
 
-// A loop that is ready to be judged.
+// What one report is about: a foreign loop, or the reference in several configurations.
 struct Candidate {
   std::string name;
-  std::unique_ptr<properties::Subject> subject;
-  properties::Dialect dialect;
   std::string sha256;  // of a binary
+  bool is_the_reference = false;
+  std::vector<properties::Probed> loops;
 };
 
-// The binary of that name, or with no name every configuration of the reference.
-// Throws CannotJudge.
-std::vector<Candidate> candidates_named(const std::string& name);
+// Each throws CannotJudge.
+Candidate candidate_named(const std::string& name);
+// Empty names stand for all. With every poller comes libae, judged as a foreign loop is.
+Candidate the_reference(const std::string& poller = {}, const std::string& clock = {});
 
-// Shares the plan's scenarios among the candidates, and gives a verdict for every clause.
-Report assess(const std::vector<Candidate>& candidates, properties::Plan plan);
+// Gives a verdict for every clause. Generated scenarios are shared among the candidate's loops, and
+// enumerated ones are run on each.
+Report assess(const Candidate& candidate, properties::Plan plan);
 
 }  // namespace ae::conformance

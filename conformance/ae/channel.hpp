@@ -1,8 +1,12 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <string_view>
 
 #include "properties/scenario/scenario.hpp"
 #include "properties/scenario/trace.hpp"
@@ -11,8 +15,11 @@
 // What passes between ae-conform and its agent inside a subject.
 //
 // The agent takes the place of the subject's `main`. It forks a worker, which runs scenarios until
-// it dies or is told to quit, and then forks another. The trace is written to shared memory, so it
-// survives a crash.
+// it dies, retires or is told to quit, and then forks another. The trace is written to shared
+// memory, so it survives a crash.
+//
+// The subject can write to that memory and to the socket, so the judge takes nothing from either
+// that does not bear its seal or its token.
 namespace ae::conformance::channel {
 
 inline constexpr int memory_fd = 3;
@@ -22,21 +29,48 @@ inline constexpr int agent_fd = 5;  // preloaded by number, since LD_PRELOAD can
 // Set when the subject is a library, which the agent then loads into an empty program.
 inline constexpr const char* library_variable = "AE_CONFORM_LIBRARY";
 
-struct Memory {
+// The agent maps this for reading only, and the judge never reads it.
+struct Request {
   properties::Dialect dialect;
   std::uint64_t seed;
   std::size_t step_count;
   std::array<properties::Step, properties::most_steps> steps;
-  properties::TraceBuffer trace;
 };
 
-enum class Command : std::uint8_t { run, quit };
+struct SealedRecord {
+  properties::Record record;
+  std::size_t seal;
+};
 
-struct Reply {
-  enum class Kind : std::uint8_t { worker_started, scenario_done, scenario_forked, worker_ended };
+inline std::size_t seal_of(const properties::Record& record, std::size_t index) {
+  const std::string_view bytes{reinterpret_cast<const char*>(&record), sizeof record};
+  return std::hash<std::string_view>{}(bytes) + index;
+}
+
+struct Results {
+  // The trace ends at the first record whose seal is wrong.
+  std::array<SealedRecord, properties::longest_trace + 1> records;
+};
+
+inline constexpr off_t results_offset = off_t{1} << 20U;
+static_assert(sizeof(Request) <= results_offset);
+
+struct Command {
+  enum class Kind : std::uint8_t { run, quit };
 
   Kind kind;
-  int value = 0;  // the worker's process id, or its wait status
+  pid_t worker;  // one that was meant for a worker that has died is not its successor's to obey
+};
+
+struct Reply {
+  enum class Kind : std::uint8_t { worker_started, scenario_done, worker_retires, worker_ended };
+
+  static constexpr std::uint64_t genuine = 0xae5e'a1ed'0c0f'fee5;
+
+  Kind kind;
+  int value = 0;  // the worker's process id, the length of the trace, or the wait status
+  properties::Dialect declared{};
+  std::uint64_t token = genuine;
 };
 
 }  // namespace ae::conformance::channel

@@ -3,244 +3,182 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
-#include <sys/personality.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <csignal>
-#include <ctime>
+#include <cstring>
 #include <optional>
-#include <utility>
+#include <vector>
 
+#include "conformance/ae/agent_process.hpp"
 #include "conformance/ae/channel.hpp"
+#include "properties/scenario/trace_text.hpp"
+#include "properties/scenario/trace_validation.hpp"
 #include "properties/subjects/probe.hpp"
-#include "real_pollers/real_descriptor.hpp"
 
 namespace ae::conformance {
 namespace {
 
 using namespace std::chrono_literals;
+using namespace properties;
+using channel::Command;
 using channel::Reply;
-using properties::CannotJudge;
-using properties::Died;
-using properties::Fate;
-using Stopwatch = std::chrono::steady_clock;
 
-constexpr auto tick = 10ms;
-constexpr auto longest_start = 20s;
-constexpr auto longest_block = 2s;  // while using no processor
+constexpr Watchdog::Limits limits_for_starting{.processor_time = 10s, .time_asleep = 3s};
 
-// A sound loop needs about a hundredth of this. Processor time, so that a busy machine is no spin.
-std::chrono::microseconds processor_limit(std::size_t steps) { return 100ms + steps * 500us; }
-
-std::filesystem::path helper(const char* name) {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path() / AE_AGENT_FOLDER / name;
+// A sound loop needs about a hundredth of this processor time.
+Watchdog::Limits limits_for(const Scenario& scenario) {
+  const auto churns = std::ranges::count(scenario.steps, Op::churn, &Step::op);
+  return {100ms + std::ssize(scenario.steps) * 500us + churns * 3s, 2s};
 }
 
-void check(bool succeeded, const char* attempt) {
-  if (!succeeded) throw std::system_error(errno, std::generic_category(), attempt);
+// Sealed, so that the subject cannot cut it short under the judge.
+RealDescriptor shared_file() {
+  RealDescriptor file =
+      own(memfd_create("ae-conform", MFD_CLOEXEC | MFD_ALLOW_SEALING), "memfd_create");
+  posix::status(ftruncate(file.get(), channel::results_offset + sizeof(channel::Results)))
+      .or_throw("ftruncate");
+  posix::status(fcntl(file.get(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL))
+      .or_throw("sealing a file");
+  return file;
 }
 
-// A process group, ended with this object.
-class ProcessGroup {
+template <class T>
+class Mapped {
  public:
-  explicit ProcessGroup(pid_t leader) : leader_(leader) {
-    check(leader > 0, "fork");
-    setpgid(leader, leader);
+  Mapped(const RealDescriptor& file, off_t offset)
+      : address_(mmap(nullptr, sizeof(T), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), offset)) {
+    if (address_ == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
   }
-  ProcessGroup(const ProcessGroup&) = delete;
-  ProcessGroup& operator=(const ProcessGroup&) = delete;
-  ~ProcessGroup() {
-    kill(-leader_, SIGKILL);
-    waitpid(leader_, nullptr, 0);
-  }
+  Mapped(const Mapped&) = delete;
+  Mapped& operator=(const Mapped&) = delete;
+  ~Mapped() { munmap(address_, sizeof(T)); }
+
+  T* operator->() const { return static_cast<T*>(address_); }
 
  private:
-  pid_t leader_;
+  void* address_;
 };
 
-// In the child of a fork.
-[[noreturn]] void become_subject(const Binary& binary, std::array<int, 3> channel_fds, int errors) {
-  setpgid(0, 0);
-  prctl(PR_SET_PDEATHSIG, SIGTERM);
-  // So that a memory error does the same in every run. A container may refuse, which is harmless.
-  personality(ADDR_NO_RANDOMIZE);
-  constexpr int out_of_the_way = 10;
-  for (int& fd : channel_fds) fd = fcntl(fd, F_DUPFD_CLOEXEC, out_of_the_way);
-  const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-  dup2(errors, STDERR_FILENO);
-  dup2(null, STDIN_FILENO);
-  dup2(null, STDOUT_FILENO);
-  dup2(channel_fds[0], channel::memory_fd);
-  dup2(channel_fds[1], channel::socket_fd);
-  dup2(channel_fds[2], channel::agent_fd);
-
-  setenv("LD_PRELOAD", fmt::format("/proc/self/fd/{}", channel::agent_fd).c_str(), 1);
-  setenv("LD_BIND_NOW", "1", 1);  // once, instead of in every worker
-  // Freed memory is overwritten, so that a use after free shows.
-  setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0:glibc.malloc.perturb=165", 1);
-  setenv("MALLOC_CONF", "junk:true", 1);
-  setenv("JE_MALLOC_CONF", "junk:true", 1);
-  setenv("ASAN_OPTIONS", "verify_asan_link_order=0:abort_on_error=1:symbolize=0", 1);
-  binary.is_library ? setenv(channel::library_variable, binary.path.c_str(), 1)
-                    : unsetenv(channel::library_variable);
-
-  // The argument is harmless, should the agent somehow not take over.
-  const std::filesystem::path program = binary.is_library ? helper("host") : binary.path;
-  execl(program.c_str(), program.c_str(), "--version", nullptr);
-  std::perror(program.c_str());
-  _exit(EXIT_FAILURE);
+std::string why_it_did_not_start(Died death, const std::string& errors) {
+  if (death.fate == Fate::exited && !errors.empty()) {
+    return fmt::format(
+        "it did not start: {:?}. Check that it loads here, with every library and symbol it needs",
+        errors);
+  }
+  return fmt::format(
+      "it {} while it was being loaded, before any ae function was called{}. Look at its "
+      "constructors",
+      text(death), errors.empty() ? "" : fmt::format(", and said {:?}", errors));
 }
 
-class ForeignSubject final : public properties::Subject {
+class ForeignSubject final : public Subject {
  public:
-  explicit ForeignSubject(const Binary& binary) {
-    const RealDescriptor memory = own(memfd_create("ae-conform", MFD_CLOEXEC), "memfd_create");
-    check(ftruncate(memory.get(), sizeof(channel::Memory)) == 0, "ftruncate");
-    void* shared =
-        mmap(nullptr, sizeof(channel::Memory), PROT_READ | PROT_WRITE, MAP_SHARED, memory.get(), 0);
-    check(shared != MAP_FAILED, "mmap");
-    memory_.reset(static_cast<channel::Memory*>(shared));
+  explicit ForeignSubject(Binary binary) : binary_(std::move(binary)) { start(); }
 
-    const RealDescriptor agent =
-        own(open(helper("agent.so").c_str(), O_RDONLY | O_CLOEXEC),
-            "ae-conform is not installed whole: " + helper("agent.so").string());
-    std::array<int, 2> ends{};  // non-blocking, so that what a chatty subject prints is dropped
-    check(pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) == 0, "pipe");
-    const RealDescriptor errors = own(ends[0], "pipe");
-    const RealDescriptor their_errors = own(ends[1], "pipe");
-    start(binary, memory.get(), agent.get(), their_errors.get());
-    if (!await_worker()) throw CannotJudge(start_up_failure(errors.get()));
-    declared_ = memory_->dialect;
-  }
+  [[nodiscard]] Dialect declared_dialect() const override { return declared_; }
+  [[nodiscard]] bool is_fresh() const override { return is_fresh_; }
 
-  [[nodiscard]] properties::Dialect declared_dialect() const override { return declared_; }
-
-  properties::Trace run(const properties::Scenario& scenario,
-                        const properties::Dialect& dialect) override {
-    memory_->dialect = dialect;
-    memory_->seed = scenario.seed;
-    memory_->step_count = scenario.steps.size();
-    std::ranges::copy(scenario.steps, memory_->steps.begin());
-    memory_->trace.clear();
-    tell(channel::Command::run);
+  Trace run(const Scenario& scenario, const Dialect& dialect) override {
+    request_->dialect = dialect;
+    request_->seed = scenario.seed;
+    request_->step_count = scenario.steps.size();
+    std::ranges::copy(scenario.steps, request_->steps.begin());
+    results_->records.front().seal = 0;
+    agent_->tell({Command::Kind::run, worker_});
     is_fresh_ = false;
-    has_children_ = false;
 
-    if (const std::optional<Died> death = await_outcome(scenario.steps.size())) {
-      const properties::Trace so_far = memory_->trace.trace();
-      memory_->trace.append(so_far.empty() ? properties::Micros{} : so_far.back().at, *death);
-      replace_worker();
+    Watchdog watchdog{worker_, limits_for(scenario)};
+    const auto answer = agent_->listen(watchdog);
+    const auto* const reply = std::get_if<Reply>(&answer);
+    if (reply == nullptr) {
+      read_trace();
+      end_trace_with(std::get<Died>(answer));
+      start();
+    } else if (reply->kind == Reply::Kind::worker_ended) {
+      read_trace();
+      end_trace_with(death_from(reply->value));
+      await_next_worker();
+    } else {
+      const bool is_whole = read_trace() == reply->value;
+      if (!is_whole) end_trace_with({Fate::overwrote_the_trace});
+      if (reply->kind == Reply::Kind::worker_retires) await_next_worker();
+      if (!is_whole) refresh();
     }
-    if (has_children_) refresh();  // which ends them
-    return memory_->trace.trace();
+    return trace_;
   }
 
   void refresh() override {
     if (is_fresh_) return;
-    tell(channel::Command::quit);
-    replace_worker();
+    agent_->tell({Command::Kind::quit, worker_});
+    await_next_worker();
   }
 
  private:
-  struct Unmap {
-    void operator()(channel::Memory* memory) const { munmap(memory, sizeof *memory); }
-  };
-
-  void start(const Binary& binary, int memory, int agent, int errors) {
-    std::array<int, 2> ends{};
-    check(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) == 0, "socketpair");
-    socket_ = own(ends[0], "socketpair");
-    const RealDescriptor theirs = own(ends[1], "socketpair");
-    const timeval period{0, std::chrono::microseconds{tick}.count()};
-    setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &period, sizeof period);
-
-    const pid_t child = fork();
-    if (child == 0) become_subject(binary, {memory, theirs.get(), agent}, errors);
-    group_.emplace(child);
+  // From nothing: whatever is left of an earlier start is ended.
+  void start() {
+    agent_.reset();
+    agent_.emplace(binary_, memory_.get());
+    if (const auto death = await_worker())
+      throw CannotJudge(why_it_did_not_start(*death, agent_->errors()));
   }
 
-  static std::string start_up_failure(int errors) {
-    std::array<char, 400> said{};
-    const auto length = std::max<ssize_t>(read(errors, said.data(), said.size()), 0);
-    return fmt::format(
-        "it did not start: {:?}. Check that it loads here, with every library and symbol it needs",
-        std::string_view{said.data(), static_cast<std::size_t>(length)});
+  // A subject can end or stop the agent too.
+  void await_next_worker() {
+    if (await_worker()) start();
   }
 
-  void tell(channel::Command command) { send(socket_.get(), &command, 1, MSG_NOSIGNAL); }
-
-  // Nothing after one tick, or once the other side has gone.
-  std::optional<Reply> listen() {
-    Reply reply{};
-    const ssize_t length = recv(socket_.get(), &reply, sizeof reply, 0);
-    has_gone_ = length == 0 || (length < 0 && errno != EAGAIN && errno != EINTR);
-    return length == sizeof reply ? std::optional{reply} : std::nullopt;
-  }
-
-  bool await_worker() {
-    for (const auto deadline = Stopwatch::now() + longest_start;
-         !has_gone_ && Stopwatch::now() < deadline;) {
-      if (const auto reply = listen(); reply && reply->kind == Reply::Kind::worker_started) {
-        worker_ = reply->value;
-        return is_fresh_ = true;
-      }
+  std::optional<Died> await_worker() {
+    Watchdog watchdog{agent_->id(), limits_for_starting};
+    for (;;) {
+      const auto answer = agent_->listen(watchdog);
+      if (const auto* death = std::get_if<Died>(&answer)) return *death;
+      const Reply& reply = std::get<Reply>(answer);
+      if (reply.kind != Reply::Kind::worker_started) continue;
+      worker_ = reply.value;
+      declared_ = reply.declared;
+      declared_.backend_name.back() = '\0';
+      declared_.has_own_process = is_fresh_ = true;
+      return std::nullopt;
     }
-    return false;
   }
 
-  void replace_worker() {
-    if (!await_worker()) throw CannotJudge("its process ended. Was it killed, or out of memory?");
-  }
-
-  [[nodiscard]] std::chrono::nanoseconds processor_time() const {
-    clockid_t clock{};
-    timespec used{};
-    if (clock_getcpuclockid(worker_, &clock) == 0) clock_gettime(clock, &used);
-    return std::chrono::seconds{used.tv_sec} + std::chrono::nanoseconds{used.tv_nsec};
-  }
-
-  std::optional<Died> await_outcome(std::size_t steps) {
-    std::optional<std::chrono::nanoseconds> at_first_tick;
-    std::chrono::nanoseconds latest{};
-    for (auto idle = 0ms; !has_gone_;) {
-      if (const auto reply = listen()) {
-        has_children_ = reply->kind == Reply::Kind::scenario_forked;
-        if (reply->kind != Reply::Kind::worker_ended) return std::nullopt;
-        const int status = reply->value;
-        return WIFSIGNALED(status) ? Died{Fate::crashed, WTERMSIG(status)}
-                                   : Died{Fate::exited, WEXITSTATUS(status)};
-      }
-      const auto used = processor_time();
-      if (!at_first_tick) at_first_tick = used;
-      idle = used - std::exchange(latest, used) < 200us ? idle + tick : 0ms;
-      const bool spun = used - *at_first_tick > processor_limit(steps);
-      if (spun || idle > longest_block) {
-        kill(worker_, SIGKILL);
-        return Died{spun ? Fate::spun : Fate::hung};
-      }
+  // Each record is copied before it is looked at, since a thread of the subject's may still run.
+  std::ptrdiff_t read_trace() {
+    trace_.clear();
+    for (const channel::SealedRecord& shared : std::span{results_->records}.first(longest_trace)) {
+      Record& copy = trace_.emplace_back();
+      std::memcpy(static_cast<void*>(&copy), &shared.record, sizeof copy);
+      if (shared.seal == channel::seal_of(copy, trace_.size() - 1)) continue;
+      trace_.pop_back();
+      break;
     }
-    return Died{Fate::crashed, SIGKILL};
+    trace_.resize(valid_length(trace_));
+    return std::ssize(trace_);
   }
 
-  std::unique_ptr<channel::Memory, Unmap> memory_;
-  RealDescriptor socket_;
-  std::optional<ProcessGroup> group_;
-  properties::Dialect declared_;
+  // Unless the agent has recorded what it died of.
+  void end_trace_with(Died death) {
+    if (!trace_.empty() && std::holds_alternative<Died>(trace_.back().event)) return;
+    trace_.push_back({trace_.empty() ? Micros{} : trace_.back().at, death});
+  }
+
+  Binary binary_;
+  RealDescriptor memory_ = shared_file();
+  Mapped<channel::Request> request_{memory_, 0};
+  Mapped<channel::Results> results_{memory_, channel::results_offset};
+  std::optional<AgentProcess> agent_;
+  std::vector<Record> trace_;
+  Dialect declared_;
   pid_t worker_ = 0;
   bool is_fresh_ = false;
-  bool has_children_ = false;
-  bool has_gone_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<properties::Subject> start_subject(const Binary& binary) {
+std::unique_ptr<Subject> start_subject(const Binary& binary) {
   return std::make_unique<ForeignSubject>(binary);
 }
 

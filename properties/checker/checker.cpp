@@ -31,6 +31,7 @@ class Reader {
       : model_(dialect), judge_(judge), units_(Units{model_, judge}...) {}
 
   void read(const Record& record) {
+    judge_.begin_record(record.step);
     model_.advance_to(record.at);
     std::visit([this](const auto& event) { this->take(event); }, record.event);
   }
@@ -46,9 +47,9 @@ class Reader {
   }
 
   void take(const auto& event) { show(event); }
-  void take(const Refused& refused) { model_.refusal = refused.error; }
 
   void take(const Call& call) {
+    if (model_.stack.empty()) judge_.begin_outermost_call();
     show(AnyCall{});
     std::visit([this](const auto& made) { this->show(made); }, call);
     model_.stack.emplace_back(call);
@@ -83,7 +84,7 @@ class Reader {
     } else if (!is_finalizer) {
       judge_.expect(model_.destroying ? Clause{"LIFE-3"} : "ITER-3", false,
                     "a callback ran outside any iteration");
-      return judge_.abandon();
+      return judge_.derail();
     }
     std::visit([this](const auto& callback) { this->show(callback); }, entered);
     model_.stack.emplace_back(entered);
@@ -98,14 +99,20 @@ class Reader {
   }
 
   void take(const PollBegan& poll) {
+    show(poll);
     if (!is_iterating()) return;
-    go_round_if_polled();
+    if (!model_.dialect.retries_poll || !model_.iteration().was_interrupted()) go_round_if_polled();
     show(IterationPolls{poll.timeout});
+  }
+
+  void take(const Leftovers& left) {
+    judge_.begin_outermost_call();
+    show(left);
   }
 
   void take(const PollEnded& poll) {
     show(poll);
-    if (is_iterating()) show(IterationWoke{poll.how});
+    if (is_iterating()) show(IterationWoke{poll.how, poll.own_ready});
   }
 
   [[nodiscard]] bool is_iterating() const {
@@ -144,18 +151,19 @@ class Reader {
 }  // namespace
 }  // namespace checker
 
-Verdict check(Trace trace, const Dialect& dialect, const ClauseSet& known_broken, Reach& reach) {
+Verdict check(Trace trace, const Dialect& dialect, const ClauseSet& known, Reach& reach) {
   using namespace checker;
-  Judge judge{known_broken, reach};
-  // Where one event breaks several clauses, the first unit names it: the more particular go first.
+  Judge judge{known, reach};
+  // Where one event breaks several clauses, the later are taken to follow from the earlier. So the
+  // more particular units go first.
   Reader<Lifetime, Nesting, SetSize, Pollers, Iterations, Hooks, Timeouts, Dispatch, Registration,
-         Timers, Finalizers, Clocks, Waits, Calls>
+         Timers, Finalizers, Clocks, Waits, Results, Calls>
       reader{dialect, judge};
-  std::size_t records = 0;
-  while (records < trace.size() && !judge.is_done()) reader.read(trace[records++]);
-  Verdict verdict = judge.take_verdict();
-  verdict.records = records;
-  return verdict;
+  for (const Record& record : trace) {
+    if (judge.is_done()) break;
+    reader.read(record);
+  }
+  return judge.take_verdict();
 }
 
 }  // namespace ae::properties

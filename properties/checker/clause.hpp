@@ -4,8 +4,10 @@
 #include <bitset>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "properties/checker/spec_text.hpp"
 
@@ -84,6 +86,13 @@ class Clause {
   [[nodiscard]] constexpr std::string_view title() const { return spec::sections[index_].title; }
   [[nodiscard]] constexpr std::string_view text() const { return spec::sections[index_].text; }
 
+  // The usual cause and remedy, of a clause that real copies of ae break; otherwise empty.
+  [[nodiscard]] constexpr std::string_view remedy() const {
+    constexpr std::string_view label = "*Remedy:* ";
+    const std::size_t at = text().find(label);
+    return at == std::string_view::npos ? "" : text().substr(at + label.size());
+  }
+
   constexpr auto operator<=>(const Clause&) const = default;
 
  private:
@@ -98,18 +107,40 @@ inline constexpr auto all_clauses = []<std::size_t... index>(std::index_sequence
 
 class ClauseSet {
  public:
-  static ClauseSet all() {
-    ClauseSet set;
-    set.members_.set();
-    return set;
+  constexpr ClauseSet() = default;
+  ClauseSet(std::initializer_list<Clause> clauses) {
+    for (const Clause clause : clauses) insert(clause);
   }
+
+  static ClauseSet all() { return ClauseSet{Members{}.set()}; }
 
   void insert(Clause clause) { members_[clause.index()] = true; }
   void erase(Clause clause) { members_[clause.index()] = false; }
+  [[nodiscard]] bool empty() const { return members_.none(); }
   [[nodiscard]] bool contains(Clause clause) const { return members_[clause.index()]; }
+  [[nodiscard]] bool includes(const ClauseSet& other) const { return (other - *this).empty(); }
+
+  ClauseSet operator|(const ClauseSet& other) const { return ClauseSet{members_ | other.members_}; }
+  ClauseSet operator&(const ClauseSet& other) const { return ClauseSet{members_ & other.members_}; }
+  ClauseSet operator-(const ClauseSet& other) const {
+    return ClauseSet{members_ & ~other.members_};
+  }
+
+  // In the order of SPEC.md.
+  [[nodiscard]] std::vector<Clause> clauses() const {
+    std::vector<Clause> listed;
+    for (const Clause clause : all_clauses) {
+      if (contains(clause)) listed.push_back(clause);
+    }
+    return listed;
+  }
 
  private:
-  std::bitset<Clause::count> members_;
+  using Members = std::bitset<Clause::count>;
+
+  explicit ClauseSet(const Members& members) : members_(members) {}
+
+  Members members_;
 };
 
 // How often each clause's precondition arose. A clause that was never reached has not passed.

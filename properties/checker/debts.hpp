@@ -12,8 +12,8 @@ namespace ae::properties::checker {
 // What a pass owes: the timers that it has to fire, each for the sake of some clause.
 class Debts {
  public:
-  void add(const Model& model, const Timer& timer, Clause clause) {
-    debts_.push_back({model.iterations.size(), timer.label, timer.armed, clause});
+  void add(const Model& model, const Timer& timer, const Charge& charge) {
+    debts_.push_back({model.iterations.size(), timer.label, timer.armed, charge});
   }
 
   void settle(const Model& model, Judge& judge, std::string_view why) {
@@ -22,7 +22,7 @@ class Debts {
       // A wall clock that steps back during a pass can make a due timer not due.
       if (model.latest_backward_step > model.iteration().pass || model.destroying) continue;
       const Timer& timer = *model.timer_labelled(debt.label);
-      judge.expect(debt.clause, timer.ended || timer.armed != debt.armed,
+      judge.expect(debt.charge, timer.ended || timer.armed != debt.armed,
                    "t{} did not fire, though {}", debt.label, why);
     }
   }
@@ -32,7 +32,7 @@ class Debts {
     std::size_t depth;
     int label;
     Tick armed;
-    Clause clause;
+    Charge charge;
   };
 
   std::vector<Debt> debts_;

@@ -65,7 +65,7 @@ bool Model::is_in_a_batch() const {
 
 // So recently that a loop which deletes lazily may still hold it.
 bool Model::was_ended_recently(const Timer& timer) const {
-  return timer.ended && (*timer.ended > latest_pass || timer.running > 0);
+  return timer.ended && (*timer.ended > latest_finished_pass || timer.running > 0);
 }
 
 int Model::direction_of(const FileCalled& call, const Entry& entry) const {
@@ -89,13 +89,16 @@ void Model::advance_to(Micros time) {
 }
 
 void Model::apply(const WallClockSet& set) {
-  const bool backward = dialect.wall_clock && set.offset < wall_offset_;
+  const Micros back = dialect.wall_clock ? wall_offset_ - set.offset : Micros::zero();
   wall_offset_ = set.offset;
   advance_to(monotonic);
-  if (backward) latest_backward_step = tick;
+  if (back <= Micros::zero()) return;
+  latest_backward_step = tick;
   for (Timer& timer : timers) {
-    timer.saw_wall_step = true;
-    if (backward) timer.earliest = timer.exact = -far;
+    timer.may_be_reset = tick;
+    // A loop that does not reset it may still move it with the clock.
+    timer.earliest = std::max(timer.earliest - back, -far);
+    timer.exact = std::max(timer.exact - back, -far);
   }
 }
 
@@ -103,14 +106,14 @@ void Model::arm(Timer& timer, Millis delay, Timer::ArmedBy by) {
   const bool cached = by == Timer::ArmedBy::rescheduling;
   const Micros from = cached ? lowest_since_poll_ : now;
   const Micros length = std::clamp(delay, Millis::zero(), duration_cast<Millis>(far));
-  const bool may_be_reset = latest_backward_step > latest_pass;
-  timer.exact = may_be_reset ? -far : from + length;
+  timer.may_be_reset.reset();
+  if (latest_backward_step > latest_outermost_pass) timer.may_be_reset = latest_backward_step;
+  timer.exact = from + length;
   timer.earliest = timer.exact - from % dialect.resolution;
   timer.latest = (cached ? highest_since_poll_ : now) + length;
-  timer.highest_reading = from;
+  timer.known_reading = from;
   timer.armed_by = by;
   timer.armed = tick;
-  timer.saw_wall_step = false;
 }
 
 // ---- Calls --------------------------------------------------------------------------------------
@@ -120,6 +123,8 @@ void Model::apply(const Done<Create>& done) {
   latest_pass_reading = lowest_since_poll_ = highest_since_poll_ = now;
 }
 
+void Model::apply(const Refused& refused) { refusal = refused.error; }
+void Model::apply(const DescriptorsSeen& seen) { own_descriptors = seen; }
 void Model::apply(const Destroy& /*call*/) { destroying = true; }
 void Model::apply(const Main& /*call*/) { stop_requested = false; }
 void Model::apply(const Stop& /*call*/) { stop_requested = true; }
@@ -192,7 +197,8 @@ void Model::apply(const IterationBegan& began) {
   next.must_poll =
       next.has(all_events) &&
       (highest_registered() >= 0 || (next.has(time_events) && !next.has(properties::dont_wait)));
-  next.owes_before_sleep = next.must_poll && next.has(call_before_sleep) && has_before_sleep;
+  next.may_poll = next.must_poll || (next.has(all_events) && dialect.watches_own_descriptor);
+  next.owes_before_sleep = next.may_poll && next.has(call_before_sleep) && has_before_sleep;
   iterations.push_back(std::move(next));
 }
 
@@ -202,12 +208,18 @@ void Model::apply(const HookCalled& call) {
   enter(call.which == Sleep::before ? Phase::before_sleep : Phase::after_sleep);
 }
 
-void Model::apply(const IterationPolls& /*poll*/) { enter(Phase::poll); }
+void Model::apply(const IterationPolls& /*poll*/) {
+  enter(Phase::poll);
+  delivered_.clear();
+}
+
+void Model::apply(const Delivered& delivered) { delivered_[delivered.fd] = delivered.mask; }
 void Model::apply(const Readiness& truth) { slots[truth.fd].truth = truth; }
 
 void Model::apply(const IterationWoke& woke) {
   Iteration& current = iterations.back();
   current.woke = woke.how;
+  current.own_ready = woke.own_ready;
   current.owes_after_sleep = current.has(call_after_sleep) && has_after_sleep;
   current.batch.clear();
   lowest_since_poll_ = highest_since_poll_ = now;
@@ -216,8 +228,14 @@ void Model::apply(const IterationWoke& woke) {
     if (watched.mask == 0) continue;
     ++current.occupied_slots;
     Entry entry = entry_for(fd, watched);
+    if (woke.how == PollEnd::batch_full) {
+      const int delivered = delivered_[fd];
+      entry.left_out = entry.owed != 0 && delivered == 0;
+      entry.ready &= delivered;
+      entry.owed &= delivered;
+      entry.certain = entry.owed != 0;
+    }
     watched.reported = entry.ready;
-    if (woke.how == PollEnd::batch_full) entry.owed = 0;
     if (entry.allowed != 0) current.batch.push_back(entry);
   }
 }
@@ -248,9 +266,10 @@ void Model::apply(const Finished<FileCalled>& finished) {
 }
 
 void Model::apply(const PassBegan& /*pass*/) {
-  iterations.back().pass = latest_pass = ++tick;
+  iterations.back().pass = ++tick;
+  if (iterations.size() == 1) latest_outermost_pass = tick;
   latest_pass_reading = now;
-  for (Timer& timer : timers) timer.highest_reading = std::max(timer.highest_reading, now);
+  for (Timer& timer : timers) timer.known_reading = now;
 }
 
 void Model::apply(const TimerCalled& call) {
@@ -278,6 +297,16 @@ void Model::apply(const Finalized& call) {
   }
 }
 
-void Model::apply(const IterationEnded& /*ended*/) { iterations.pop_back(); }
+void Model::apply(const IterationEnded& /*ended*/) {
+  const std::optional<Tick> pass = iteration().pass;
+  if (pass) latest_finished_pass = std::max(latest_finished_pass, *pass);
+  // An outer pass may go on with a reading from before the step.
+  if (pass && iterations.size() == 1 && latest_backward_step > 0) {
+    for (Timer& timer : timers) {
+      if (timer.may_be_reset < pass) timer.may_be_reset.reset();
+    }
+  }
+  iterations.pop_back();
+}
 
 }  // namespace ae::properties::checker

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -26,7 +27,7 @@ struct Done {
 template <class Callback>
 struct Finished {
   Callback callback;
-  int result;
+  std::int64_t result;
 };
 
 struct IterationBegan {
@@ -38,6 +39,7 @@ struct IterationPolls {
 };
 struct IterationWoke {
   PollEnd how;
+  int own_ready;
 };
 struct PassBegan {};
 struct IterationEnded {
@@ -72,8 +74,9 @@ struct Entry {
   int repeated = 0;  // also in the batch before
   int served = 0;
   int deleted = 0;
-  int given = 0;         // the first call's mask argument
-  bool certain = false;  // to be reported by any poller
+  int given = 0;          // the first call's mask argument
+  bool certain = false;   // to be reported by any poller
+  bool left_out = false;  // of a full batch
   bool inverted = false;
   bool emptied = false;
   bool served_by_nested = false;
@@ -87,6 +90,11 @@ struct Timer {
   [[nodiscard]] bool is_waiting() const { return !ended && running == 0; }
   [[nodiscard]] bool awaits_finalizer() const { return ended && has_finalizer && running == 0; }
 
+  // How long it has to go before it may fire.
+  [[nodiscard]] Micros too_early_by(Micros now) const {
+    return may_be_reset ? Micros::zero() : std::max(earliest - now, Micros::zero());
+  }
+
   enum class ArmedBy : std::uint8_t { creation, period, rescheduling };
 
   int label = 0;
@@ -95,9 +103,10 @@ struct Timer {
   Micros earliest{};           // it must not fire before this
   Micros exact{};              // nor should it before this
   Micros latest{};             // it must be due by this
-  Micros highest_reading{};    // that the loop is known to have taken since arming it
+  Micros known_reading{};      // the latest that the loop took: to arm it, or as a pass began
   ArmedBy armed_by = ArmedBy::creation;
-  bool saw_wall_step = false;
+  std::optional<Tick>
+      may_be_reset{};  // by the backward step of then, until a later outermost pass has ended
   int running = 0;
   Tick created = 0;
   Tick armed = 0;
@@ -111,17 +120,22 @@ struct Iteration {
   [[nodiscard]] bool has(int flag) const { return any(flags, flag); }
   [[nodiscard]] const Entry* entry(int fd) const;
   Entry* entry(int fd);
+  [[nodiscard]] bool was_interrupted() const {
+    return phase == Phase::poll && (woke == PollEnd::interrupted || woke == PollEnd::forever);
+  }
   [[nodiscard]] bool is_in_batch() const { return woke && !pass && !batch.empty(); }
 
   int flags = 0;
   bool in_main = false;
   bool must_poll = false;
+  bool may_poll = false;
   bool owes_before_sleep = false;
   bool owes_after_sleep = false;
   Phase phase = Phase::start;
   std::optional<PollEnd> woke{};
   std::vector<Entry> batch{};  // by descriptor
   int occupied_slots = 0;      // at the poll
+  int own_ready = 0;
   std::optional<Tick> pass{};  // when it began
   int timers_fired = 0;
 };
@@ -178,6 +192,9 @@ class Model {
   void apply(const Finished<TimerCalled>& finished);
   void apply(const Finalized& call);
   void apply(const Readiness& truth);
+  void apply(const Delivered& delivered);
+  void apply(const Refused& refused);
+  void apply(const DescriptorsSeen& seen);
   void apply(const WallClockSet& set);
 
   const Dialect& dialect;
@@ -190,6 +207,7 @@ class Model {
   std::optional<int> refusal;  // the kernel's errno, during the call that it refused
 
   int size = 0;
+  DescriptorsSeen own_descriptors{};
   bool destroying = false;  // from then on, a timer can end with nothing to show for it
   bool stop_requested = false;
   bool dont_wait = false;
@@ -198,8 +216,9 @@ class Model {
   std::map<int, Slot> slots;
   std::vector<Timer> timers;  // in order of creation
 
-  Tick latest_pass = 0;
-  Micros latest_pass_reading{};  // or the reading at creation
+  Tick latest_outermost_pass = 0;
+  Tick latest_finished_pass = 0;  // when it began
+  Micros latest_pass_reading{};   // or the reading at creation
   Tick latest_backward_step = 0;
 
  private:
@@ -207,6 +226,7 @@ class Model {
   void arm(Timer& timer, Millis delay, Timer::ArmedBy by);
   void enter(Phase phase);
 
+  std::map<int, int> delivered_;  // by the poll in progress, if its batch is full
   Micros wall_offset_{};
   Micros lowest_since_poll_{};
   Micros highest_since_poll_{};

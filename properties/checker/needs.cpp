@@ -27,7 +27,10 @@ std::optional<std::string_view> unmet_need(Clause clause, const Dialect& dialect
       {calls_before_sleep, "the before-sleep hook", {"HOOK-1", "HOOK-3"}},
       {has.after_sleep, "the after-sleep hook", {"HOOK-2"}},
       {has.dont_wait, "aeSetDontWait", {"HOOK-4"}},
-      {has.wait, "aeWait", {"WAIT-1", "WAIT-2", "WAIT-3", "WAIT-4", "WAIT-5"}},
+      {has.wait, "aeWait", {"WAIT-1", "WAIT-2", "WAIT-3", "WAIT-4", "WAIT-5", "WAIT-6"}},
+      {dialect.wide_periods, "timer callbacks that return long long", {"TIME-18"}},
+      {dialect.heap_is_visible, "the C library's allocator", {"LIFE-6", "LIFE-7"}},
+      {dialect.has_own_process, "a process of its own", {"LIFE-8"}},
   };
   for (const Need& need : needs) {
     for (const Clause needy : need.clauses) {

@@ -6,6 +6,30 @@
 
 namespace ae::properties {
 
+Role role_of(Op op) {
+  switch (op) {
+    case Op::finalizer:
+    case Op::return_: return Role::part_of_script;
+    case Op::socket:
+    case Op::pipe_reader:
+    case Op::pipe_writer:
+    case Op::drain:
+    case Op::fill:
+    case Op::sleep:
+    case Op::refuse:
+    case Op::break_poller:
+    case Op::later: return Role::act_of_program;
+    case Op::send:
+    case Op::consume:
+    case Op::shutdown:
+    case Op::hangup:
+    case Op::reset:
+    case Op::step_wall:
+    case Op::interrupt: return Role::outside_event;
+    default: return Role::call;
+  }
+}
+
 std::size_t end_of(std::span<const Step> steps, std::size_t index) {
   std::size_t end = index + 1;
   while (end < steps.size() && steps[end].depth > steps[index].depth) ++end;
@@ -13,8 +37,9 @@ std::size_t end_of(std::span<const Step> steps, std::size_t index) {
 }
 
 bool may_nest(const Step* parent, const Step& child) {
-  const bool script_only = child.op == Op::finalizer || child.op == Op::return_;
-  const bool top_only = child.op == Op::create || child.op == Op::destroy || child.op == Op::main;
+  const bool script_only = role_of(child.op) == Role::part_of_script;
+  const bool top_only = child.op == Op::create || child.op == Op::destroy || child.op == Op::main ||
+                        child.op == Op::churn;
   if (parent == nullptr) return !script_only;
   if (top_only) return false;
   const bool bare_return = child.op == Op::return_ && child.amount == ae_nomore;
@@ -23,15 +48,33 @@ bool may_nest(const Step* parent, const Step& child) {
     case Op::watch: return !script_only || bare_return;
     case Op::before_sleep:
     case Op::after_sleep: return parent->bits != 0 && (!script_only || bare_return);
+    case Op::other_loop:
     case Op::finalizer: return !script_only;
-    case Op::later: return child.op > Op::later;
+    case Op::later: return role_of(child.op) == Role::outside_event;
     default: return false;
   }
 }
 
+bool opens_descriptor(Op op) {
+  return op == Op::socket || op == Op::pipe_reader || op == Op::pipe_writer;
+}
+
 bool names_descriptor(Op op) {
-  return op == Op::watch || op == Op::unwatch || op == Op::wait ||
-         (op >= Op::socket && op <= Op::fill) || (op >= Op::send && op <= Op::reset);
+  switch (op) {
+    case Op::watch:
+    case Op::unwatch:
+    case Op::wait:
+    case Op::other_loop:
+    case Op::churn:
+    case Op::drain:
+    case Op::fill:
+    case Op::send:
+    case Op::consume:
+    case Op::shutdown:
+    case Op::hangup:
+    case Op::reset: return true;
+    default: return opens_descriptor(op);
+  }
 }
 
 bool names_timer(Op op) { return op == Op::timer || op == Op::cancel || op == Op::reschedule; }

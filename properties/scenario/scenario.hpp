@@ -29,6 +29,9 @@ enum class Op : std::uint8_t {
   after_sleep,
   dont_wait,
   wait,
+  // Calls of loops beside it.
+  other_loop,
+  churn,
   // The parts of a script.
   finalizer,
   return_,
@@ -52,6 +55,14 @@ enum class Op : std::uint8_t {
   interrupt,
 };
 
+// The groups above.
+enum class Role : std::uint8_t { call, part_of_script, act_of_program, outside_event };
+
+Role role_of(Op op);
+inline bool is_of_the_world(Op op) {
+  return role_of(op) == Role::act_of_program || role_of(op) == Role::outside_event;
+}
+
 struct Step {
   Op op{};
   std::uint8_t depth = 0;  // the deeper steps that follow are this one's script
@@ -66,11 +77,17 @@ struct Step {
 struct Scenario {
   std::uint64_t seed = 0;  // chooses the order of each batch
   std::vector<Step> steps;
+  std::size_t times = 1;  // that it is run, in a series
 
   bool operator==(const Scenario&) const = default;
 };
 
+// Scenarios that run one after another in one process, for a fault that has to build up.
+using Series = std::vector<Scenario>;
+
 inline constexpr std::size_t most_steps = 10'000;
+inline constexpr std::size_t most_times = 100'000;
+inline constexpr int most_rounds = 4096;  // of a `churn`
 inline constexpr int deepest_nesting = 16;
 inline constexpr int largest_set = 16'384;  // also bounds the descriptors that are really opened
 inline constexpr int default_set = 1000;
@@ -81,6 +98,7 @@ std::size_t end_of(std::span<const Step> steps, std::size_t index);
 // Whether `child` may stand directly under `parent`, or at the top if there is none.
 bool may_nest(const Step* parent, const Step& child);
 
+bool opens_descriptor(Op op);
 bool names_descriptor(Op op);
 bool names_timer(Op op);
 

@@ -26,6 +26,7 @@ enum class Argument : std::uint8_t {
   fd,
   size,
   polls,
+  rounds,
   label,
   mask,
   flags,
@@ -65,6 +66,8 @@ constexpr std::array grammar{
     Syntax{Op::after_sleep, "after-sleep", "on|off", {on_off}},
     Syntax{Op::dont_wait, "dont-wait", "on|off", {on_off}},
     Syntax{Op::wait, "wait", "FD MASK TIMEOUT", {fd, mask, timeout}},
+    Syntax{Op::other_loop, "other-loop", "FD", {fd}},
+    Syntax{Op::churn, "churn", "FD ROUNDS", {fd, rounds}},
     Syntax{Op::finalizer, "finalizer"},
     Syntax{Op::return_, "return", "[PERIOD]", {period}},
     Syntax{Op::socket, "socket", "FD", {fd}},
@@ -136,6 +139,7 @@ class LineReader {
       case fd: read.target = number<int>(word); break;
       case size: read.target = number(word, -largest_set, largest_set); break;
       case polls: read.target = number(word, 1, most_polls); break;
+      case rounds: read.amount = number(word, 0, most_rounds); break;
       case label:
         if (!word.starts_with('t')) fail("{} is not a timer's label, such as t1", in_quotes(word));
         read.target = number(word.substr(1), 0);
@@ -147,9 +151,9 @@ class LineReader {
         break;
       case on_off: read.bits = choice(word, std::array{"off", "on"}); break;
       case id: read.amount = number<std::int64_t>(word); break;
-      case delay: read.amount = length(word, Millis{1}, any_delay); break;
+      case delay:
+      case period: read.amount = length(word, Millis{1}, any_delay); break;
       case timeout: read.amount = length(word, Millis{1}, longest_time / Millis{1}); break;
-      case period: read.amount = length(word, Millis{1}, int_max); break;
       case time:
       case step:
         read.amount = length(word, Micros{1}, longest_time / Micros{1});
@@ -247,6 +251,7 @@ std::string word_for(const Step& written, Argument kind) {
     case flags: return text(FlagsText{written.bits});
     case handler: return text(written.handler);
     case on_off: return written.bits == 0 ? "off" : "on";
+    case rounds:
     case id: return fmt::to_string(written.amount);
     case period: return written.amount == ae_nomore ? "" : text(TimeText{Millis{written.amount}});
     case delay:
@@ -258,20 +263,24 @@ std::string word_for(const Step& written, Argument kind) {
   return {};
 }
 
-}  // namespace
+// Takes a line such as "seed 7" off the front, if it is there.
+template <class T>
+void read_setting(std::span<const Line>& lines, std::string_view name, T& value, T lowest,
+                  T highest = std::numeric_limits<T>::max()) {
+  if (lines.empty() || lines.front().words.front() != name) return;
+  const LineReader reader{lines.front()};
+  if (lines.front().words.size() != 2) reader.fail("expected \"{} NUMBER\"", name);
+  value = reader.number(lines.front().words[1], lowest, highest);
+  lines = lines.subspan(1);
+}
 
-Scenario parse_scenario(std::string_view text) {
-  const std::vector<Line> all_lines = sim::lines_of(text);
-  expect_header(all_lines);
-  std::span lines = std::span{all_lines}.subspan(1);
+Scenario read_scenario(std::span<const Line> lines) {
+  expect_header(lines);
+  lines = lines.subspan(1);
 
   Scenario scenario;
-  if (!lines.empty() && lines.front().words.front() == "seed") {
-    const LineReader reader{lines.front()};
-    if (lines.front().words.size() != 2) reader.fail("expected \"seed NUMBER\"");
-    scenario.seed = reader.number<std::uint64_t>(lines.front().words[1]);
-    lines = lines.subspan(1);
-  }
+  read_setting<std::uint64_t>(lines, "seed", scenario.seed, 0);
+  read_setting<std::size_t>(lines, "times", scenario.times, 1, most_times);
   if (lines.size() > most_steps)
     LineReader{lines[most_steps]}.fail("more than {} steps", most_steps);
 
@@ -283,6 +292,26 @@ Scenario parse_scenario(std::string_view text) {
   expect_well_placed(scenario.steps, lines);
   expect_labels(scenario.steps, lines);
   return scenario;
+}
+
+}  // namespace
+
+Scenario parse_scenario(std::string_view text) { return read_scenario(sim::lines_of(text)); }
+
+Series parse_series(std::string_view text) {
+  const std::vector<Line> lines = sim::lines_of(text);
+  expect_header(lines);
+  const auto is_header = [](const Line& line) { return line.words.front() == magic; };
+  Series series;
+  std::size_t runs = 0;
+  for (auto begin = lines.begin(); begin != lines.end();) {
+    const auto end = std::find_if(begin + 1, lines.end(), is_header);
+    series.push_back(read_scenario({begin, end}));
+    runs += series.back().times;
+    if (runs > most_times) LineReader{*begin}.fail("more than {} runs in all", most_times);
+    begin = end;
+  }
+  return series;
 }
 
 std::string text(const Step& step) {
@@ -297,9 +326,16 @@ std::string text(const Step& step) {
 std::string text(const Scenario& scenario) {
   std::string file = fmt::format("{} {}\n", magic, scenario_format);
   if (scenario.seed != 0) file += fmt::format("seed {}\n", scenario.seed);
+  if (scenario.times != 1) file += fmt::format("times {}\n", scenario.times);
   for (const Step& step : scenario.steps) {
     file += fmt::format("{:{}}{}\n", "", 2 * step.depth, text(step));
   }
+  return file;
+}
+
+std::string text(const Series& series) {
+  std::string file;
+  for (const Scenario& scenario : series) file += (file.empty() ? "" : "\n") + text(scenario);
   return file;
 }
 

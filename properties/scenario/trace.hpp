@@ -5,6 +5,7 @@
 #include <span>
 #include <type_traits>
 #include <variant>
+#include <vector>
 
 #include "properties/scenario/scenario.hpp"
 #include "properties/scenario/vocabulary.hpp"
@@ -91,9 +92,21 @@ struct HookCalled {
 using Entered = std::variant<FileCalled, TimerCalled, Finalized, HookCalled>;
 
 struct Left {
-  int result;
+  std::int64_t result;
 };
 struct WrongLoop {};
+
+// ---- Loops beside the scenario's own. Their calls and polls are not recorded. -------------------
+
+struct OtherLoopBegan {};
+// A call of one loop ran a callback of the other.
+struct Crossed {};
+// The heap's size after half of the rounds and after all. They stop doubling once it stops growing.
+struct Churned {
+  int rounds;
+  std::int64_t bytes_halfway;
+  std::int64_t bytes_at_end;
+};
 
 // ---- What the interpreter looks up after a call. ------------------------------------------------
 
@@ -110,8 +123,16 @@ struct SizeSeen {
 };
 struct DescriptorsSeen {
   int opened;       // by the subject, and still open
-  int inheritable;  // of those, not close-on-exec
+  int inheritable;  // of those, the pollers that are not close-on-exec
   int lost;         // closed by the subject, and not its own
+  int highest;      // of those that it opened, or -1
+};
+// At the very end, of a subject in a process of its own. What it sets up once for the life of the
+// process does not count.
+struct Leftovers {
+  std::int64_t bytes_allocated;
+  std::int64_t bytes;
+  int real_descriptors;
 };
 
 // ---- The kernel's side. -------------------------------------------------------------------------
@@ -131,8 +152,14 @@ struct Readiness {
 
   bool operator==(const Readiness&) const = default;
 };
+// What the kernel did report, before a `PollEnded` whose batch was full.
+struct Delivered {
+  int fd;
+  int mask;
+};
 struct PollEnded {
   PollEnd how;
+  int own_ready = 0;  // of the descriptors that the subject opened for itself
 };
 struct Refused {
   int error;
@@ -147,49 +174,73 @@ struct Happened {
 
 // ---- The last event of a scenario that did not finish. ------------------------------------------
 
-enum class Fate : std::uint8_t { crashed, exited, spun, hung, overflowed };
+enum class Fate : std::uint8_t {
+  crashed,
+  exited,
+  spun,
+  hung,
+  hoarded,
+  wrote_to_freed_memory,
+  wrote_out_of_bounds,
+  freed_wrongly,
+  overwrote_the_trace,
+  overflowed,  // the trace is full, which is no fault of the subject's
+};
 
 struct Died {
   Fate fate;
   int code = 0;  // the signal or the exit status
 };
 
-using Event = std::variant<Call, Returned, Entered, Left, WrongLoop, MaskSeen, DataSeen, SizeSeen,
-                           DescriptorsSeen, PollBegan, Readiness, PollEnded, Refused, WallClockSet,
-                           Happened, Died>;
+using Event =
+    std::variant<Call, Returned, Entered, Left, WrongLoop, OtherLoopBegan, Crossed, Churned,
+                 MaskSeen, DataSeen, SizeSeen, DescriptorsSeen, Leftovers, PollBegan, Readiness,
+                 Delivered, PollEnded, Refused, WallClockSet, Happened, Died>;
 
 struct Record {
   Micros at;  // the monotonic clock
   Event event;
+  std::size_t step = 0;  // the latest that was begun; for `Left`, the `return`
 };
 static_assert(std::is_trivially_copyable_v<Record>, "traces cross processes in shared memory");
 
 using Trace = std::span<const Record>;
 
-// Where a trace is written. It holds no pointer, and zeroed memory is an empty one.
-class TraceBuffer {
- public:
-  static constexpr std::size_t capacity = std::size_t{1} << 18U;
+inline constexpr std::size_t longest_trace = std::size_t{1} << 18U;
 
-  [[nodiscard]] Trace trace() const { return {&storage_.records[0], size_}; }
-  void clear() { size_ = 0; }
+// Where a trace is written.
+class Recorder {
+ public:
+  virtual ~Recorder() = default;
 
   // False once it is full; the last record then says so.
-  bool append(Micros at, const Event& event) {
-    if (size_ >= capacity) return false;
-    storage_.records[size_].at = at;
-    storage_.records[size_].event = event;
-    if (++size_ == capacity) storage_.records[size_ - 1].event = Died{Fate::overflowed};
-    return size_ < capacity;
+  bool append(const Record& record) {
+    if (size_ == longest_trace) return false;
+    const bool is_last = size_ + 1 == longest_trace;
+    store(size_++, is_last ? Record{record.at, Died{Fate::overflowed}} : record);
+    return !is_last;
   }
 
+  [[nodiscard]] std::size_t size() const { return size_; }
+  void clear() { size_ = 0; }
+
  private:
+  virtual void store(std::size_t index, const Record& record) = 0;
+
   std::size_t size_ = 0;
-  // Left uninitialised, so that only the pages in use are ever touched.
-  union Storage {
-    Storage() {}
-    Record records[capacity];
-  } storage_;
+};
+
+class TraceBuffer final : public Recorder {
+ public:
+  [[nodiscard]] Trace trace() const { return Trace{records_}.first(size()); }
+
+ private:
+  void store(std::size_t index, const Record& record) override {
+    if (index == records_.size()) records_.push_back(record);
+    records_[index] = record;
+  }
+
+  std::vector<Record> records_;
 };
 
 }  // namespace ae::properties

@@ -55,6 +55,12 @@ std::string line(const Left& e) {
   return e.result == ae_nomore ? "" : fmt::format("return {}", TimeText{Millis{e.result}});
 }
 std::string line(const WrongLoop& /*e*/) { return "(given the wrong loop)"; }
+std::string line(const OtherLoopBegan& /*e*/) { return "other-loop"; }
+std::string line(const Crossed& /*e*/) { return "one loop runs a callback of the other"; }
+std::string line(const Churned& e) {
+  return fmt::format("churn: {} bytes after {} rounds, {} after {}", e.bytes_halfway, e.rounds / 2,
+                     e.bytes_at_end, e.rounds);
+}
 
 std::string line(const MaskSeen& e) { return fmt::format("(mask {})", MaskText{e.mask}); }
 std::string line(const DataSeen& e) { return fmt::format("(data {})", e.data); }
@@ -64,6 +70,10 @@ std::string line(const DescriptorsSeen& e) {
                      e.inheritable == 0 ? "" : fmt::format(", {} not close-on-exec", e.inheritable),
                      e.lost == 0 ? "" : fmt::format(", {} of the program's closed", e.lost));
 }
+std::string line(const Leftovers& e) {
+  if (e.bytes <= 0 && e.real_descriptors <= 0) return "";
+  return fmt::format("left behind: {} bytes, {} real descriptors", e.bytes, e.real_descriptors);
+}
 
 std::string line(const PollBegan& e) { return fmt::format("poll {}", TimeText{e.timeout}); }
 std::string line(const Readiness& e) {
@@ -71,6 +81,9 @@ std::string line(const Readiness& e) {
   return fmt::format("kernel: {} is{}{}{}{}{}", e.fd, idle ? " idle" : "", e.in ? " readable" : "",
                      e.out ? " writable" : "", e.hang_up ? " hung-up" : "",
                      e.error ? " in-error" : "");
+}
+std::string line(const Delivered& e) {
+  return fmt::format("kernel: the batch holds {}, for {}", e.fd, MaskText{e.mask});
 }
 std::string line(const PollEnded& e) {
   static constexpr std::array endings{"ready",
@@ -104,20 +117,26 @@ std::string text(Died death) {
     case Fate::exited: return fmt::format("ended the process with status {}", death.code);
     case Fate::spun: return "spun";
     case Fate::hung: return "blocked in a real system call";
+    case Fate::hoarded: return "took memory without end";
+    case Fate::wrote_to_freed_memory: return "wrote to memory that it had freed";
+    case Fate::wrote_out_of_bounds: return "wrote beyond a block that it had allocated";
+    case Fate::freed_wrongly: return "freed a block twice, or one that it had not allocated";
+    case Fate::overwrote_the_trace: return "wrote to memory that is not its own";
     case Fate::overflowed: break;
   }
-  return fmt::format("filled the trace, which holds {} events", TraceBuffer::capacity);
+  return fmt::format("filled the trace, which holds {} events", longest_trace);
 }
 
 std::string text(Trace trace) {
   std::string out;
   std::size_t depth = 0;
   bool just_called = false;
-  for (const auto& [at, event] : trace) {
+  for (const auto& [at, event, step] : trace) {
     if (is<Returned>(event)) --depth;
     const std::string said = line(event);
-    if (is<MaskSeen, DataSeen, SizeSeen, DescriptorsSeen>(event) ||
-        (is<Returned>(event) && just_called)) {
+    const bool continues_a_line = is<MaskSeen, DataSeen, SizeSeen, DescriptorsSeen>(event) ||
+                                  (is<Returned>(event) && just_called);
+    if (continues_a_line && !out.empty()) {
       out.insert(out.size() - 1, " " + said);
     } else if (!said.empty()) {
       const std::chrono::duration<double, std::milli> elapsed = at - trace.front().at;

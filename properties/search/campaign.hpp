@@ -1,30 +1,29 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
-#include <string>
+#include <utility>
 #include <vector>
 
-#include "properties/checker/checker.hpp"
+#include "properties/search/casebook.hpp"
 #include "properties/search/enumeration.hpp"
-#include "properties/subjects/subject.hpp"
+#include "properties/search/examiner.hpp"
+#include "properties/search/inquiry.hpp"
 
 namespace ae::properties {
 
-struct Failure {
-  Violation violation;
-  Scenario scenario;          // shrunk
-  std::uint64_t found_after;  // how many scenarios it took
-};
+enum class Stopped : std::uint8_t { no, at_a_failure, out_of_patience };
 
 struct Findings {
   Reach reach;
   std::map<Clause, Failure> failures;
+  std::map<Clause, std::chrono::duration<double>> time;  // spent on the scenarios aimed at each
   std::uint64_t scenarios = 0;
   std::uint64_t steps = 0;
-  bool ended_early = false;
+  Stopped stopped = Stopped::no;
 };
 
 struct Plan {
@@ -41,36 +40,44 @@ struct Plan {
   std::optional<Scope> exhaustive{};       // all of its scenarios, in place of generated ones
 };
 
-enum class Shrinking : std::uint8_t { on, off };
-
-// Judges a subject on scenarios one by one. It shrinks each new failure, and from then on looks
-// past that defect, so that one does not hide another.
+// Judges a subject on scenarios one by one. It inquires into each new breach, and from then on
+// looks past that defect, so that one does not hide another.
 class Campaign {
  public:
   Campaign(Subject& subject, const Dialect& dialect, Shrinking shrinking = Shrinking::on)
-      : subject_(subject), dialect_(dialect), shrinking_(shrinking) {}
+      : examiner_(subject, dialect), shrinking_(shrinking) {}
 
   void judge(const Scenario& scenario);
 
   // Generates scenarios, aimed at each clause in turn, or enumerates them.
   void run(const Plan& plan);
 
+  // Judges a series as `run` would, and gives the clauses that head what it shows.
+  std::vector<Failure> replay(const Series& series);
+
   [[nodiscard]] const Findings& findings() const { return findings_; }
+
+  // What generated scenarios had better keep clear of.
+  [[nodiscard]] const ClauseSet& known() const { return casebook_.known(); }
 
  private:
   void run_generated(const Plan& plan);
   void run_enumerated(const Plan& plan);
   void take_turn(const Scenario& scenario, const Plan& plan);
-  Trace trace_of(const Scenario& scenario);
-  std::optional<Violation> violation_when_fresh(const Scenario& scenario);
-  void investigate(const Scenario& scenario);
+  void endure();
+  void settle_doubts();
 
-  Subject& subject_;
-  Dialect dialect_;
+  Verdict examine(const Scenario& scenario);
+  void examine_around_known_hazards(const Scenario& scenario);
+  bool is_worth_an_inquiry(const Breach& breach, const Verdict& verdict);
+
+  Examiner examiner_;
   Shrinking shrinking_;
+  Casebook casebook_;
   Findings findings_;
-  ClauseSet broken_;
-  int patience_ = 200;  // for scenarios that end only at a time limit
+  std::map<std::pair<Clause, std::vector<Clause>>, int> inquiries_;  // by breach and doubts
+  ClauseSet tried_;            // those that enough scenarios have been aimed at
+  Series harmless_scenarios_;  // some that met no hazard
 };
 
 }  // namespace ae::properties

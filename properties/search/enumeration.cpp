@@ -55,6 +55,9 @@ Part for_each(std::initializer_list<T> values, const auto& part_for) {
 Part on(Op op, int target) { return just({.op = op, .target = target}); }
 Part run(int flags) { return just({.op = Op::run, .bits = flags}); }
 Part hook(Op which) { return just({.op = which, .bits = 1}); }
+Part set_date(int milliseconds) {
+  return just({.op = Op::step_wall, .amount = milliseconds * millisecond});
+}
 Part timer(int label, int delay) {
   return just({.op = Op::timer, .target = label, .amount = delay});
 }
@@ -116,8 +119,7 @@ Family dispatch(Numbers fds) {
 }
 
 Family timers(Numbers labels) {
-  const Part action = nothing() | changes_to_timers(labels) | run(main_flags) |
-                      just({.op = Op::step_wall, .amount = -1000 * millisecond});
+  const Part action = nothing() | changes_to_timers(labels) | run(main_flags) | set_date(-1000);
   Family family{"timers", {}};
   for (const int label : labels) {
     family.parts.push_back(timers_labelled(label, action));
@@ -152,9 +154,12 @@ Family sequences(std::size_t length) {
                               Op::pipe_writer},
                              world) |
                     on(Op::resize, 4) | just({.op = Op::refuse}) | just({.op = Op::interrupt}) |
+                    for_each({-1000, -1}, set_date) |
                     for_each({file_events, time_events, all_events | dont_wait, all_events}, run);
   Family family{"sequences", std::vector<Part>(length, step)};
-  family.parts.insert(family.parts.begin(), timer(1, 2) + script(just({.op = Op::finalizer})));
+  // From the middle of a second, so that one backward step loses it and the other does not.
+  family.parts.insert(family.parts.begin(),
+                      set_date(500) + timer(1, 2) + script(just({.op = Op::finalizer})));
   family.parts.push_back(run(main_flags));
   return family;
 }

@@ -9,6 +9,7 @@
 #include <limits>
 #include <utility>
 
+#include "properties/search/harmless.hpp"
 #include "properties/search/recipe.hpp"
 
 namespace ae::properties {
@@ -24,10 +25,15 @@ class Generator {
   Generator(Choices& choices, const Recipe& recipe) : choose_(choices), recipe_(recipe) {}
 
   std::vector<Step> steps() && {
+    if (recipe_.churn)
+      return {{.op = Op::churn, .target = 3, .amount = choose_.one_in(32) ? 1024 : 32}};
+    if (recipe_.queue) return queue();
     set_up();
     if (recipe_.burst) burst();
-    if (recipe_.crowd && has(Feature::timers) && has(Feature::cancellations)) churn();
+    if (recipe_.crowd && has(Feature::timers) && has(Feature::cancellations)) come_and_go();
     for (int left = choose_.between(2, 12); left > 0; --left) {
+      if (dares("LIFE-9", 4)) other_loop();
+      if (dares("WAIT-4", 4) || dares("WAIT-5", 4) || dares("WAIT-6", 4)) wait();
       choose_.one_in(3) ? iterate() : act();
     }
     for (int left = choose_.between(1, 3); left > 0; --left) iterate();
@@ -57,7 +63,7 @@ class Generator {
 
   void set_up() {
     descriptors_ = recipe_.crowd ? choose_.between(100, 300) : choose_.between(1, 3);
-    const bool high = risks("POLLER-4") || dares("FILE-11", 2);
+    const bool high = risks("POLLER-4") || dares("FILE-11", 2) || risks("WAIT-6");
     first_fd_ = high ? fd_setsize - 1 : choose_.among({3, 3, 0, 62});
     if (dares("POLLER-4", 8)) first_fd_ = old_fixed_size - 1;
     if (has(Feature::refusals) && choose_.one_in(4)) add({.op = Op::refuse});
@@ -66,7 +72,9 @@ class Generator {
     } else if (high || has(Feature::resizing)) {
       add(Op::create, first_fd_ + descriptors_ + choose_.between(0, 1));
     }
-    if (recipe_.keeps_a_timer) keep_a_timer();
+    if (recipe_.keeps_a_timer) {
+      for (const Step& step : lasting_timer(0)) steps_.push_back(step);
+    }
     if (has(Feature::files)) {
       for (int fd = first_fd_; fd < first_fd_ + descriptors_; ++fd) set_up_descriptor(fd);
     }
@@ -94,16 +102,24 @@ class Generator {
     }
   }
 
-  // As Redis's cron does, so that a loop that cannot survive without one is still judged.
-  void keep_a_timer() {
-    add({.op = Op::timer, .target = 0, .amount = 10min / 1ms});
+  // More stay ready than a short batch holds, so that each has to wait for its turn.
+  std::vector<Step> queue() {
+    const int count = choose_.among({4, 4, 20, 20, 150, 300});
+    for (int fd = 3; fd < 3 + count; ++fd) add({.op = Op::watch, .target = fd, .bits = writable});
+    for (int left = 24; left > 0; --left) add({.op = Op::run, .bits = file_events});
+    return std::move(steps_);
+  }
+
+  void other_loop() {
+    add(Op::other_loop, some_fd());
     ++depth_;
-    for (int left = 12; left > 0; --left) add({.op = Op::return_, .amount = 10min / 1ms});
+    if (choose_.one_in(2)) act();
+    if (place_ == Place::top) add({.op = Op::run, .bits = some_flags()});
     --depth_;
   }
 
   // Timers come and go around some that stay, so that a loop has gaps to close among them.
-  void churn() {
+  void come_and_go() {
     for (int round = 0; round < 3; ++round) {
       for (int left = choose_.between(30, 100); left > 0; --left) {
         add({.op = Op::timer, .target = ++labels_, .amount = some_delay()});
@@ -136,6 +152,8 @@ class Generator {
       const int most = has_room && (!recipe_.crowd || choose_.one_in(8)) ? 4 - depth_ / 2 : 0;
       for (int left = choose_.between(-depth_, most); left > 0; --left) act();
       if (has_room) nest();
+      if (has_room && dares("LIFE-9", 8)) other_loop();
+      if (place == Place::timer && call < calls && dares("TIME-17")) add(Op::cancel, own_label_);
       if (call < calls)
         add({.op = Op::return_, .amount = place == Place::timer ? some_period() : -1});
     }
@@ -379,6 +397,8 @@ class Generator {
   }
 
   std::int64_t some_period() {
+    if (dares("TIME-18", 2))
+      return choose_.among<std::int64_t>({int_max + 1, 2 * int_max + 1, 2 * int_max + 7});
     if (dares("TIME-9", 2))
       return choose_.among<std::int64_t>({int_max / 1000 + 1, 1h / 1ms, 2h / 1ms, int_max});
     if (dares("TIME-13", 6)) return -int_max - 1;

@@ -35,6 +35,7 @@ constexpr std::array aims{
     Aim{"ITER-3", all_of(hooks)},
     Aim{"ITER-8", all_of(signals)},
     Aim{"HOOK", all_of(timers, hooks, main)},
+    Aim{"HOOK-3", all_of(cancellations, dont_wait)},
     Aim{"HOOK-4", all_of(dont_wait)},
     Aim{"SLEEP", all_of(timers, cancellations, fine_times)},
     Aim{"SLEEP-7", all_of(finalizers)},
@@ -59,6 +60,8 @@ constexpr std::array aims{
     Aim{"TIME-12", all_of(cancellations)},
     Aim{"TIME-15", all_of(cancellations, finalizers)},
     Aim{"TIME-16", all_of(rescheduling)},
+    Aim{"TIME-17", all_of(cancellations, finalizers, periods)},
+    Aim{"TIME-18", all_of(cancellations, finalizers, periods)},
     Aim{"FINAL", all_of(timers, cancellations, finalizers)},
     Aim{"NEST", all_of(timers)},
     Aim{"NEST-2", all_of(files, both_directions)},
@@ -66,6 +69,7 @@ constexpr std::array aims{
     Aim{"NEST-5", all_of(cancellations, finalizers)},
     Aim{"LIFE", all_of(main, timers, finalizers)},
     Aim{"LIFE-5", all_of(files, deletions, cancellations)},
+    Aim{"LIFE-9", all_of(files, hooks)},
     // Skew reset.
     Aim{"CLOCK", all_of(timers, wall_steps, fine_times)},
     Aim{"POLLER", all_of(files, deletions)},
@@ -96,6 +100,8 @@ Recipe choose_recipe(Choices& choices, Clause aim, const ClauseSet& avoid) {
   recipe.crowd = choices.one_in(200);
   // A fuzzer would dwell on these, and they are a thousand times slower than the rest.
   recipe.burst = aim == "TIME-1" && choices.are_seeded() && choices.one_in(100);
+  recipe.queue = (aim == "DISP-1" || aim == "POLLER-2") && choices.one_in(8);
+  recipe.churn = aim == "LIFE-7" && !avoid.contains(aim) && !choices.one_in(4);
   recipe.keeps_a_timer = avoid.contains("SLEEP-6");
   return recipe;
 }

@@ -51,6 +51,8 @@ struct Recipe {
   ClauseSet risky;     // the clauses whose risky situations it sets up
   bool crowd = false;  // hundreds of descriptors and timers
   bool burst = false;  // thousands of timers
+  bool queue = false;  // descriptors that stay ready, through many iterations
+  bool churn = false;  // one round of work, again and again
   bool keeps_a_timer = false;
 };
 

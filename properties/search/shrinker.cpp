@@ -32,7 +32,7 @@ Steps simpler_forms(const Step& step) {
       if (any(step.bits, bit) && step.bits != bit) with(&Step::bits, step.bits & ~bit);
     }
   }
-  const bool in_microseconds = step.op >= Op::socket;
+  const bool in_microseconds = is_of_the_world(step.op);
   for (const std::int64_t round : {0, 1, 2, 5, 10, 1000}) {
     const std::int64_t magnitude = in_microseconds ? round * 1000 : round;
     const bool ends_timer = step.op == Op::return_ && step.amount == ae_nomore;

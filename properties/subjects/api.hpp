@@ -10,7 +10,8 @@ namespace ae::properties {
 struct Api {
   using Loop = aeEventLoop;
   using FileProc = void(Loop*, int fd, void* data, int mask);
-  using TimeProc = int(Loop*, long long id, void* data);
+  // Valkey reads the result as `long long`, and Redis as `int`. In machine code this serves both.
+  using TimeProc = long long(Loop*, long long id, void* data);
   using FinalizerProc = void(Loop*, void* data);
   using SleepProc = void(Loop*);
 
@@ -35,10 +36,6 @@ struct Api {
   void (*set_dont_wait)(Loop*, int on) = nullptr;
   int (*wait)(int fd, int mask, long long milliseconds) = nullptr;
   const char* (*backend)() = nullptr;
-
-  // Valkey reads a timer's result as long long. A callback that returns one serves both kinds of
-  // machine code, but C++ that can see the mismatch must be given the int.
-  bool wants_wide_results = false;
 };
 
 // The part of a dialect that needs no experiment.

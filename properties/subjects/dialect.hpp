@@ -39,6 +39,14 @@ struct Dialect {
   bool creation_can_fail = true;
   bool registration_can_fail = true;
   bool opens_descriptor = true;
+  bool watches_own_descriptor = false;  // so it may poll with nothing of the program's to wait for
+  bool retries_poll = false;  // after a signal, which under aeMain looks like the next iteration
+  bool wide_periods = false;  // a timer's callback returns `long long`
+  int batch_limit = 0;        // that it sets itself, of what the kernel reported; 0 is none
+
+  // What can be seen of it.
+  bool has_own_process = false;
+  bool heap_is_visible = false;
 };
 
 }  // namespace ae::properties

@@ -10,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "properties/subjects/side_loop.hpp"
+
 namespace ae::properties {
 namespace {
 
@@ -30,7 +32,7 @@ int as_number(void* data) {
 class Interpreter final : World::Witness {
  public:
   Interpreter(std::span<const Step> steps, const Api& api, const Dialect& dialect, World& world,
-              TraceBuffer& trace)
+              Recorder& trace)
       : steps_(steps),
         api_(api),
         dialect_(dialect),
@@ -73,9 +75,11 @@ class Interpreter final : World::Witness {
   void take(std::size_t index) {
     const Step& step = steps_[index];
     if (winding_down_) return;
-    if (step.op >= Op::socket) return take_in_world(index);
+    latest_step_ = index;
+    if (is_of_the_world(step.op)) return take_in_world(index);
     if (step.op == Op::wait) return wait(step);
-    if (step.op >= Op::finalizer || destroyed_) return;
+    if (step.op == Op::churn) return churn(step);
+    if (role_of(step.op) == Role::part_of_script || destroyed_) return;
     if (loop_ == nullptr) create(step.op == Op::create ? step.target : default_set);
     if (loop_ != nullptr) take_on_loop(index);
   }
@@ -99,18 +103,40 @@ class Interpreter final : World::Witness {
       case Op::before_sleep: return set_hook<Sleep::before>(api_.before_sleep, index);
       case Op::after_sleep: return set_hook<Sleep::after>(api_.after_sleep, index);
       case Op::dont_wait: return set_dont_wait(index);
+      case Op::other_loop: return beside_another_loop(index);
       default: return;
     }
   }
 
   void take_in_world(std::size_t index) {
     const Step& step = steps_[index];
-    const bool reopens = step.op <= Op::pipe_writer && world_.is_observed(step.target);
+    const bool reopens = opens_descriptor(step.op) && world_.is_observed(step.target);
+    if (reopens && std::ranges::count(watched_by_others_, step.target) > 0) return;
     if (reopens && loop_ != nullptr) unwatch(step.target, every_bit);
     record(Happened{step});
+    poller_is_broken_ |= step.op == Op::break_poller;
     if (step.op != Op::later) return world_.act(step);
-    world_.schedule(Micros{step.amount},
-                    [this, index] { take_all(index + 1, scripts_[index].end); });
+    world_.schedule(Micros{step.amount}, [this, index] {
+      take_all(index + 1, scripts_[index].end);
+      if (is_waiting_) world_.record_readiness();
+    });
+  }
+
+  void beside_another_loop(std::size_t index) {
+    record(OtherLoopBegan{});
+    world_.observe(steps_[index].target);
+    SideLoop other{api_, steps_[index].target, *this};
+    other.fill();
+    watched_by_others_.push_back(steps_[index].target);
+    take_all(index + 1, scripts_[index].end);
+    watched_by_others_.pop_back();
+    if (!poller_is_broken_) other.run();
+  }
+
+  void churn(const Step& step) {
+    if (loop_ != nullptr || poller_is_broken_) return;
+    world_.observe(step.target);
+    record(SideLoop{api_, step.target, *this}.churn(static_cast<int>(step.amount), world_));
   }
 
   // ---- Calls ------------------------------------------------------------------------------------
@@ -130,6 +156,12 @@ class Interpreter final : World::Witness {
     if (sets_errno && returned.value == ae_err) returned.error = errno;
     record(returned);
     return returned.value;
+  }
+
+  void call_that_polls(const Call& made, auto function) {
+    const bool outer_has_blocked = std::exchange(has_blocked_, false);
+    call(made, function);
+    has_blocked_ = outer_has_blocked;
   }
 
   void create(int size) {
@@ -153,7 +185,7 @@ class Interpreter final : World::Witness {
   void main(int polls) {
     if (!dialect_.has.main) return;
     polls_until_stop_ = polls;
-    call(Main{}, [&] { api_.main(loop_); });
+    call_that_polls(Main{}, [&] { api_.main(loop_); });
     polls_until_stop_ = 0;
   }
 
@@ -166,7 +198,7 @@ class Interpreter final : World::Witness {
       native = flags | only_if(after, 8);
       flags |= only_if(after, call_after_sleep);
     }
-    call(Process{flags}, [&] { return api_.process(loop_, native); });
+    call_that_polls(Process{flags}, [&] { return api_.process(loop_, native); });
   }
 
   void stop() {
@@ -203,13 +235,10 @@ class Interpreter final : World::Witness {
   void add_timer(std::size_t index) {
     const Step& step = steps_[index];
     const AddTimer made{Millis{step.amount}, step.target, finalizer_of(index).has_value()};
-    // Through void(*)(), the cast that compilers know to be deliberate.
-    auto* const wide =
-        reinterpret_cast<Api::TimeProc*>(reinterpret_cast<void (*)()>(&on_timer<long long>));
     timers_[made.label].step = index;
     const auto id = call(made, [&] {
-      return api_.add_timer(loop_, step.amount, api_.wants_wide_results ? wide : &on_timer<int>,
-                            as_data(made.label), made.has_finalizer ? &on_finalize : nullptr);
+      return api_.add_timer(loop_, step.amount, &on_timer, as_data(made.label),
+                            made.has_finalizer ? &on_finalize : nullptr);
     });
     timers_[made.label].id = id;
   }
@@ -244,7 +273,10 @@ class Interpreter final : World::Witness {
     if (!dialect_.has.wait || step.target >= largest_set) return;
     world_.observe(step.target);
     const Wait made{step.target, step.bits & directions, Millis{step.amount}};
-    call(made, [&] { return api_.wait(made.fd, made.mask, step.amount); });
+    world_.record_readiness();  // here and as it changes, so that the wait can be timed
+    is_waiting_ = true;
+    call_that_polls(made, [&] { return api_.wait(made.fd, made.mask, step.amount); });
+    is_waiting_ = false;
   }
 
   void see_size() {
@@ -265,8 +297,7 @@ class Interpreter final : World::Witness {
                   found == active->handlers_.end() ? Owner{} : found->second);
   }
 
-  template <class Result>
-  static Result on_timer(aeEventLoop* loop, long long id, void* data) {
+  static long long on_timer(aeEventLoop* loop, long long id, void* data) {
     return active->enter(loop, TimerCalled{id, as_number(data)}, active->step_of(as_number(data)));
   }
 
@@ -280,45 +311,54 @@ class Interpreter final : World::Witness {
     active->enter(loop, HookCalled{which}, active->hook(which));
   }
 
-  int enter(aeEventLoop* loop, const Entered& callback, Owner owner) {
+  std::int64_t enter(aeEventLoop* loop, const Entered& callback, Owner owner) {
+    if (SideLoop::is_being_called()) {
+      record(Crossed{});
+      return ae_nomore;
+    }
     record(callback);
     if (loop != loop_) record(WrongLoop{});
-    const int result = owner && !winding_down_ ? continue_script(scripts_[*owner]) : ae_nomore;
+    const std::int64_t result =
+        owner && !winding_down_ ? continue_script(scripts_[*owner]) : ae_nomore;
     record(Left{result});
     return result;
   }
 
   // Claims the steps up to the next `return` before taking them. So each step is taken at most
   // once, however callbacks nest, and every scenario ends.
-  int continue_script(Script& script) {
+  std::int64_t continue_script(Script& script) {
     const std::size_t begin = script.next;
-    int result = ae_nomore;
-    while (script.next < script.end) {
-      const Step& step = steps_[script.next];
+    std::optional<std::size_t> returns;
+    while (script.next < script.end && !returns) {
+      if (steps_[script.next].op == Op::return_) returns = script.next;
       script.next = scripts_[script.next].end;
-      if (step.op == Op::return_) {
-        result = static_cast<int>(step.amount);
-        break;
-      }
     }
     take_all(begin, script.next);
-    return result;
+    if (!returns) return ae_nomore;
+    latest_step_ = *returns;
+    const std::int64_t period = steps_[*returns].amount;
+    return dialect_.wide_periods ? period : std::clamp(period, -int_max - 1, int_max);
   }
 
   // ---- The kernel -------------------------------------------------------------------------------
 
   void record(const Event& event) override {
-    if (!trace_.append(world_.now(), event)) winding_down_ = true;
+    if (!trace_.append({world_.now(), event, latest_step_})) winding_down_ = true;
   }
 
   void poll_began(Micros timeout) override {
+    if (SideLoop::is_being_called()) return;
     record(PollBegan{timeout});
     if (polls_until_stop_ > 0 && --polls_until_stop_ == 0) stop();
   }
 
-  void poll_ended(PollEnd how) override {
-    record(PollEnded{how});
-    if (how == PollEnd::forever && std::exchange(polls_until_stop_, 0) > 0) stop();
+  // A signal ends a poll that nothing else would, so that the scenario can go on. A subject that
+  // just polls again gets a failure instead.
+  bool poll_ended(PollEnded poll) override {
+    if (!SideLoop::is_being_called()) record(poll);
+    if (poll.how != PollEnd::forever) return false;
+    if (std::exchange(polls_until_stop_, 0) > 0) stop();
+    return !std::exchange(has_blocked_, true);
   }
 
   // ---- Look-ups ---------------------------------------------------------------------------------
@@ -347,15 +387,20 @@ class Interpreter final : World::Witness {
   const Api& api_;
   const Dialect& dialect_;
   World& world_;
-  TraceBuffer& trace_;
+  Recorder& trace_;
 
   aeEventLoop* loop_ = nullptr;
   std::vector<Script> scripts_;
   std::map<std::pair<int, Proc>, std::size_t> handlers_;
   std::map<int, Timer> timers_;
+  std::vector<int> watched_by_others_;  // which the program therefore may not close
   Owner before_sleep_;
   Owner after_sleep_;
   int polls_until_stop_ = 0;
+  std::size_t latest_step_ = 0;
+  bool has_blocked_ = false;  // in the innermost call that polls
+  bool is_waiting_ = false;
+  bool poller_is_broken_ = false;
   bool destroyed_ = false;
   bool winding_down_ = false;
 };
@@ -363,7 +408,7 @@ class Interpreter final : World::Witness {
 }  // namespace
 
 void interpret(std::span<const Step> steps, const Api& api, const Dialect& dialect, World& world,
-               TraceBuffer& trace) {
+               Recorder& trace) {
   trace.clear();
   Interpreter{steps, api, dialect, world, trace}.run();
 }

@@ -18,6 +18,7 @@ class Observed {
   Observed(Subject& subject, const Dialect& dialect, std::string_view steps) {
     const auto scenario = parse_scenario(fmt::format("ae-scenario {}\n{}", scenario_format, steps));
     for (const Record& record : subject.run(scenario, dialect)) events_.push_back(record.event);
+    subject.refresh();
   }
 
   template <class E>
@@ -50,72 +51,148 @@ class Observed {
   std::vector<Event> events_;
 };
 
-}  // namespace
-
-Dialect probe(Subject& subject) {
-  const Dialect declared = subject.declared_dialect();
-  const auto observe = [&](std::string_view steps) { return Observed{subject, declared, steps}; };
-  Dialect dialect = declared;
-
-  const Observed polling = observe("send 3\nwatch 3 read A\nrun files+dont-wait");
-  if (const auto results = polling.all<Returned>();
-      !results.empty() && results[0].value == ae_err) {
-    throw CannotJudge(
-        "aeCreateEventLoop failed. The only descriptor that the simulated kernel lets a loop make "
-        "for itself is epoll's, so build it without any eventfd, timerfd or pipe of its own");
+// Each experiment has a control where it needs one, so that a defect is not taken for a dialect.
+class Prober {
+ public:
+  explicit Prober(Subject& subject)
+      : subject_(subject), declared_(subject.declared_dialect()), dialect_(declared_) {
+    declared_.wide_periods = true;  // so that an experiment can try one
   }
-  if (polling.finished_without<PollBegan>()) {
-    throw CannotJudge(fmt::format(
-        "its poller ({:?}) never reached the simulated kernel. Build it on epoll, poll or select, "
-        "called through the shared C library and not by raw system calls",
-        declared.backend()));
-  }
-  const auto descriptors = polling.all<DescriptorsSeen>();
-  dialect.opens_descriptor = !descriptors.empty() && descriptors.front().opened > 0;
-  dialect.creation_can_fail = observe("refuse\ncreate 10").has<Refused>();
-  dialect.registration_can_fail = observe("create 10\nrefuse\nwatch 3 read A").has<Refused>();
 
-  const Observed timing = observe("timer t1 1s\nsleep 1h\nrun timers+dont-wait");
-  if (timing.finished_without<TimerCalled>()) {
-    throw CannotJudge(
-        "a 1 s timer did not fire after a simulated hour, so its clock is out of reach. Build it "
-        "to read clock_gettime or gettimeofday through the shared C library, not the CPU's "
-        "counter");
+  Dialect probe() && {
+    find_poller();
+    find_own_descriptors();
+    find_batch_limit();
+    find_clock();
+    find_periods();
+    find_barrier();
+    find_flag_8();
+    return dialect_;
   }
-  if (timing.has<TimerCalled>()) dialect.first_id = timing.all<TimerCalled>().front().id;
 
-  // Each experiment has a control, so that a timer that always fires early is not a dialect.
-  const auto fires = [&](std::string_view steps) {
-    return observe(fmt::format("{}\nrun timers+dont-wait", steps)).has<TimerCalled>();
-  };
-  dialect.wall_clock = fires("timer t1 1min\nstep-wall 1h") && !fires("timer t1 1min");
-  if (fires("sleep 900us\ntimer t1 1ms\nsleep 100us") && !fires("timer t1 1ms\nsleep 999us")) {
-    dialect.resolution = Millis{1};
+ private:
+  Observed observe(std::string_view steps) { return Observed{subject_, declared_, steps}; }
+
+  // With a descriptor to poll for, since some loops make no pass without.
+  std::size_t firings(std::string_view steps) {
+    return observe(fmt::format("watch 3 read A\n{}\nrun files+timers+dont-wait", steps))
+        .all<TimerCalled>()
+        .size();
+  }
+  bool fires(std::string_view steps) { return firings(steps) > 0; }
+
+  void find_poller() {
+    const Observed polling = observe("send 3\nwatch 3 read A\nrun files+dont-wait");
+    if (const auto results = polling.all<Returned>();
+        !results.empty() && results[0].value == ae_err) {
+      throw CannotJudge(
+          "aeCreateEventLoop failed, for a set of 1,000 on an idle kernel. Does it need something "
+          "that its program's main sets up?");
+    }
+    if (polling.finished_without<PollBegan>() &&
+        observe("timer t1 1ms\nwatch 3 write A\nrun all").finished_without<PollBegan>()) {
+      throw CannotJudge(fmt::format(
+          "its poller ({:?}) never reached the simulated kernel. Build it on epoll, poll, select, "
+          "kqueue or event ports, called through the shared C library and not by raw system calls",
+          declared_.backend()));
+    }
+    dialect_.creation_can_fail = observe("refuse\ncreate 10").has<Refused>();
+    dialect_.registration_can_fail = observe("create 1000\nrefuse\nwatch 3 read A").has<Refused>();
+    dialect_.retries_poll =
+        observe("watch 3 read A\ninterrupt\nrun files").all<PollBegan>().size() > 1;
+    const auto left = observe("timer t1 1ms").all<Leftovers>();
+    dialect_.heap_is_visible = !left.empty() && left.front().bytes_allocated > 0;
+  }
+
+  void find_own_descriptors() {
+    const Observed idle = observe("run files+dont-wait");
+    const auto seen = idle.all<DescriptorsSeen>();
+    const int opened = seen.empty() ? 0 : seen.front().opened;
+    dialect_.opens_descriptor = opened > 0 && dialect_.creation_can_fail;
+    dialect_.watches_own_descriptor =
+        opened > (dialect_.opens_descriptor ? 1 : 0) && idle.has<PollBegan>();
+  }
+
+  void find_batch_limit() {
+    constexpr int crowd = 300;
+    std::string steps;
+    for (int fd = 3; fd < 3 + crowd; ++fd) steps += fmt::format("watch {} write A\n", fd);
+    const Observed crowded = observe(steps + "run files+dont-wait");
+    const auto polls = crowded.all<PollEnded>();
+    const auto served = std::ssize(crowded.all<FileCalled>());
+    if (polls.size() != 1 || polls.front().how != PollEnd::ready || crowded.has<Died>()) return;
+    if (served < crowd) dialect_.batch_limit = static_cast<int>(served);
+  }
+
+  void find_clock() {
+    const Observed timing =
+        observe("watch 3 read A\ntimer t1 1s\nsleep 1h\nrun files+timers+dont-wait");
+    if (timing.finished_without<TimerCalled>() &&
+        observe("timer t1 1s\nrun all\nrun all").finished_without<TimerCalled>()) {
+      throw CannotJudge(
+          "a 1 s timer did not fire after a simulated hour, so its clock is out of reach. Build it "
+          "to read clock_gettime or gettimeofday through the shared C library, not the CPU's "
+          "counter");
+    }
+    if (timing.has<TimerCalled>()) dialect_.first_id = timing.all<TimerCalled>().front().id;
+    dialect_.wall_clock = fires("timer t1 1min\nstep-wall 1h") && !fires("timer t1 1min");
+    if (fires("sleep 900us\ntimer t1 1ms\nsleep 100us") && !fires("timer t1 1ms\nsleep 999us")) {
+      dialect_.resolution = Millis{1};
+    }
+  }
+
+  // Any sign of wide periods counts, so that a loop that narrows them in one place fails.
+  void find_periods() {
+    const auto fires_again = [this](std::int64_t period) {
+      return firings(fmt::format(
+                 "timer t1 0ms\n  return {}ms\nrun files+timers+dont-wait\nsleep 1min", period)) >
+             1;
+    };
+    const auto lives_on = [this](std::int64_t period) {
+      const auto results =
+          observe(
+              fmt::format("timer t1 0ms\n  return {}ms\nrun timers+dont-wait\ncancel t1", period))
+              .all<Returned>();
+      return results.size() > 3 && results[3].value == ae_ok;
+    };
+    constexpr std::int64_t wraps_to_zero = std::int64_t{1} << 32U;
+    dialect_.wide_periods |= (fires_again(1000) && !fires_again(wraps_to_zero + 1000)) ||
+                             (!lives_on(ae_nomore) && lives_on(wraps_to_zero + ae_nomore));
   }
 
   // Any sign of the barrier counts, so that a broken one fails instead of passing as absent.
   // aeSetDontWait came two major versions after it.
-  const Observed ordering =
-      observe("send 3\nwatch 3 read A\nwatch 3 write+barrier B\nrun files\nunwatch 3 write");
-  const auto calls = ordering.all<FileCalled>();
-  const auto masks = ordering.all<MaskSeen>();
-  const bool inverted = !calls.empty() && calls.front().handler == Proc::b;
-  const bool deleted_with_write =
-      masks.size() == 3 && any(masks[1].mask, barrier) && !any(masks[2].mask, barrier);
-  dialect.barrier = inverted || deleted_with_write || declared.has.dont_wait;
-
-  const auto hooks =
-      observe("before-sleep on\nafter-sleep on\nwatch 3 write A\nrun files+before-sleep")
-          .all<HookCalled>();
-  if (!hooks.empty()) {
-    dialect.flag_8 =
-        hooks.front().which == Sleep::before ? Flag8::before_sleep : Flag8::after_sleep;
-  } else if (!declared.has.dont_wait) {
-    dialect.flag_8 = Flag8::nothing;
+  void find_barrier() {
+    const Observed ordering =
+        observe("send 3\nwatch 3 read A\nwatch 3 write+barrier B\nrun files\nunwatch 3 write");
+    const auto calls = ordering.all<FileCalled>();
+    const auto masks = ordering.all<MaskSeen>();
+    const bool inverted = !calls.empty() && calls.front().handler == Proc::b;
+    const bool deleted_with_write =
+        masks.size() == 3 && any(masks[1].mask, barrier) && !any(masks[2].mask, barrier);
+    dialect_.barrier = inverted || deleted_with_write || declared_.has.dont_wait;
   }
-  subject.refresh();
-  return dialect;
-}
+
+  void find_flag_8() {
+    const auto hooks =
+        observe("before-sleep on\nafter-sleep on\nwatch 3 write A\nrun files+before-sleep")
+            .all<HookCalled>();
+    if (!hooks.empty()) {
+      dialect_.flag_8 =
+          hooks.front().which == Sleep::before ? Flag8::before_sleep : Flag8::after_sleep;
+    } else if (!declared_.has.dont_wait) {
+      dialect_.flag_8 = Flag8::nothing;
+    }
+  }
+
+  Subject& subject_;
+  Dialect declared_;
+  Dialect dialect_;
+};
+
+}  // namespace
+
+Dialect probe(Subject& subject) { return Prober{subject}.probe(); }
 
 std::string text(const Dialect& dialect) {
   const Dialect::Functions& has = dialect.has;
@@ -133,13 +210,18 @@ std::string text(const Dialect& dialect) {
            {has.wait, "aeWait"}}) {
     if (!present) missing.push_back(name);
   }
-  return fmt::format("backend {:?}; {} clock, in steps of {}; flag 8 is {}; ids from {}{}{}",
-                     dialect.backend(), dialect.wall_clock ? "wall" : "steady",
-                     TimeText{dialect.resolution},
-                     dialect.flag_8 == Flag8::nothing        ? "unused"
-                     : dialect.flag_8 == Flag8::before_sleep ? "before-sleep"
-                                                             : "after-sleep",
-                     dialect.first_id, missing.empty() ? "" : "; lacks ", fmt::join(missing, ", "));
+  std::string traits;
+  if (dialect.wide_periods) traits += "; long long periods";
+  if (dialect.watches_own_descriptor) traits += "; watches a descriptor of its own";
+  if (dialect.batch_limit > 0)
+    traits += fmt::format("; batches of {} at most", dialect.batch_limit);
+  return fmt::format(
+      "backend {:?}; {} clock, in steps of {}; flag 8 is {}; ids from {}{}{}{}", dialect.backend(),
+      dialect.wall_clock ? "wall" : "steady", TimeText{dialect.resolution},
+      dialect.flag_8 == Flag8::nothing        ? "unused"
+      : dialect.flag_8 == Flag8::before_sleep ? "before-sleep"
+                                              : "after-sleep",
+      dialect.first_id, traits, missing.empty() ? "" : "; lacks ", fmt::join(missing, ", "));
 }
 
 }  // namespace ae::properties

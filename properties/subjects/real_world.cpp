@@ -166,6 +166,8 @@ class RealWorld final : public SimWorld {
     return open;
   }
 
+  // The reference opens nothing else.
+  [[nodiscard]] bool is_poller(int /*fd*/) const override { return true; }
   bool closes_on_exec(int fd) override { return ::fcntl(fd, F_GETFD) == FD_CLOEXEC; }
 
   static inline std::array<char, 65'536> buffer_{};  // as much as a pipe holds

@@ -8,7 +8,7 @@
 
 namespace ae::properties {
 
-// The C functions of ae::classic::Loop<P, C>. There is one loop at a time in each thread.
+// The C functions of ae::classic::Loop<P, C>.
 template <class P, class C, class System>
 class ReferenceApi {
  public:
@@ -20,44 +20,44 @@ class ReferenceApi {
     return {
         .create = [](int size) -> Handle {
           try {
-            loop_ = new Loop{handle(), *system_, size};
-            return handle();
+            return reinterpret_cast<Handle>(new Loop{size});
           } catch (const std::system_error&) {
             return nullptr;
           }
         },
-        .destroy = [](Handle) { delete loop_; },
-        .process = [](Handle, int flags) { return loop_->process_events(flags); },
-        .watch = [](Handle, auto... arguments) { return loop_->create_file_event(arguments...); },
-        .unwatch = [](Handle, int fd, int mask) { (*loop_)->unwatch(fd, Mask{mask}); },
-        .add_timer = [](Handle,
-                        auto... arguments) { return loop_->create_time_event(arguments...); },
-        .cancel = [](Handle, long long id) { return loop_->delete_time_event(id); },
-        .main = [](Handle) { classic::status((*loop_)->run()); },
-        .stop = [](Handle) { (*loop_)->stop(); },
-        .size = [](Handle) { return (*loop_)->set_size(); },
-        .resize = [](Handle, int size) { return classic::status((*loop_)->resize(size)); },
-        .mask = [](Handle, int fd) { return bits((*loop_)->watched(fd)); },
-        .data = [](Handle, int fd) { return loop_->file_client_data(fd); },
+        .destroy = [](Handle h) { delete &loop(h); },
+        .process = [](Handle h, int flags) { return loop(h).process_events(flags); },
+        .watch = [](Handle h, auto... rest) { return loop(h).create_file_event(rest...); },
+        .unwatch = [](Handle h, int fd, int mask) { loop(h)->unwatch(fd, Mask{mask}); },
+        .add_timer = [](Handle h, auto... rest) { return loop(h).create_time_event(rest...); },
+        .cancel = [](Handle h, long long id) { return loop(h).delete_time_event(id); },
+        .main = [](Handle h) { classic::status(loop(h)->run()); },
+        .stop = [](Handle h) { loop(h)->stop(); },
+        .size = [](Handle h) { return loop(h)->set_size(); },
+        .resize = [](Handle h, int size) { return classic::status(loop(h)->resize(size)); },
+        .mask = [](Handle h, int fd) { return bits(loop(h)->watched(fd)); },
+        .data = [](Handle h, int fd) { return loop(h).file_client_data(fd); },
         .reschedule =
-            [](Handle, long long id, long long delay) {
-              return (*loop_)->reschedule(TimerId{id}, Millis{delay}) ? ae_ok : ae_err;
+            [](Handle h, long long id, long long delay) {
+              return loop(h)->reschedule(TimerId{id}, Millis{delay}) ? ae_ok : ae_err;
             },
-        .before_sleep = [](Handle, auto* proc) { loop_->set_before_sleep(proc); },
-        .after_sleep = [](Handle, auto* proc) { loop_->set_after_sleep(proc); },
-        .set_dont_wait = [](Handle, int on) { (*loop_)->set_dont_wait(on != 0); },
+        .before_sleep = [](Handle h, auto* proc) { loop(h).set_before_sleep(proc); },
+        .after_sleep = [](Handle h, auto* proc) { loop(h).set_after_sleep(proc); },
+        .set_dont_wait = [](Handle h, int on) { loop(h)->set_dont_wait(on != 0); },
         .wait = [](auto... arguments) { return classic::wait(*system_, arguments...); },
         .backend = []() -> const char* { return P::name; },
     };
   }
 
  private:
-  using Loop = classic::Loop<P, C>;
+  struct Loop : classic::Loop<P, C> {
+    explicit Loop(int size)
+        : classic::Loop<P, C>(reinterpret_cast<aeEventLoop*>(this), *system_, size) {}
+  };
 
-  static aeEventLoop* handle() { return reinterpret_cast<aeEventLoop*>(&loop_); }
+  static Loop& loop(aeEventLoop* handle) { return *reinterpret_cast<Loop*>(handle); }
 
-  // C functions carry no context. Not a smart pointer, because finalizers use it during deletion.
-  static inline thread_local Loop* loop_ = nullptr;
+  // C functions carry no context.
   static inline thread_local System* system_ = nullptr;
 };
 

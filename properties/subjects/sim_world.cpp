@@ -12,11 +12,16 @@ constexpr std::string_view a_full_buffer = "12345678";
 
 bool can_be_open(int fd) { return fd >= 0 && fd < largest_set; }
 
-// Peers and the subject's own descriptors are numbered above all that the scenario names.
+// Peers and the subject's own descriptors take the lowest stretch of numbers in which the scenario
+// names none. They stay low, as in a real program, so that a loop on select can watch its own.
 sim::Options options_for(std::uint64_t seed, const std::vector<int>& named) {
+  constexpr int room_for_the_subject = 128;
+  const int stretch = static_cast<int>(named.size()) + room_for_the_subject;
   sim::Options options{.seed = seed, .buffer_bytes = a_full_buffer.size()};
-  if (!named.empty())
-    options.first_descriptor = std::max(options.first_descriptor, named.back() + 1);
+  for (const int fd : named) {
+    if (fd >= options.first_descriptor + stretch) break;
+    options.first_descriptor = std::max(options.first_descriptor, fd + 1);
+  }
   return options;
 }
 
@@ -134,7 +139,8 @@ void SimWorld::begin_refusable_call() { refusing_ = std::exchange(refuse_next_, 
 void SimWorld::end_refusable_call() { refusing_ = false; }
 
 DescriptorsSeen SimWorld::count_descriptors() {
-  DescriptorsSeen seen{};
+  DescriptorsSeen seen{.opened = 0, .inheritable = 0, .lost = 0, .highest = -1};
+  subjects_own_.clear();
   std::vector<int> ours;
   for (const auto& [fd, connection] : connections_) {
     ours.push_back(fd);
@@ -147,7 +153,9 @@ DescriptorsSeen SimWorld::count_descriptors() {
       --seen.lost;
     } else {
       ++seen.opened;
-      if (!closes_on_exec(fd)) ++seen.inheritable;
+      seen.highest = std::max(seen.highest, fd);
+      if (!is_poller(fd)) subjects_own_.push_back(fd);
+      if (is_poller(fd) && !closes_on_exec(fd)) ++seen.inheritable;
     }
   }
   return seen;
@@ -164,9 +172,31 @@ Result<> SimWorld::admit(sim::Call call) {
   return cause;
 }
 
-void SimWorld::wait_began(Timeout timeout) { witness_->poll_began(timeout.value_or(no_timeout)); }
+// A loop may sleep without a timeout, and have a timerfd of its own wake it.
+void SimWorld::wait_began(Timeout timeout) {
+  const Timeout alarm = subjects_own_.empty() ? forever : kernel_.until_next_timer();
+  witness_->poll_began(std::min(timeout.value_or(no_timeout), alarm.value_or(no_timeout)));
+}
 
 void SimWorld::wait_ended(sim::WaitEnd end) {
+  record_readiness();
+  if (end == sim::WaitEnd::ready_with_more) record_deliveries();
+  const auto own_ready = std::ranges::count_if(
+      subjects_own_, [this](int fd) { return has(readiness(fd), Events::in); });
+  const bool wants_a_signal = witness_->poll_ended({poll_end(end), static_cast<int>(own_ready)});
+  if (wants_a_signal) kernel_.interrupt();
+}
+
+void SimWorld::record_deliveries() {
+  for (const auto& [fd, connection] : connections_) {
+    const Events events = kernel_.delivered(fd);
+    const int mask =
+        only_if(has(events, Events::in), readable) | only_if(has(events, Events::out), writable);
+    if (mask != 0) witness_->record(Delivered{fd, mask});
+  }
+}
+
+void SimWorld::record_readiness() {
   for (auto& [fd, connection] : connections_) {
     if (!connection.observed) continue;
     const Events events = readiness(fd);
@@ -175,8 +205,6 @@ void SimWorld::wait_ended(sim::WaitEnd end) {
     connection.recorded.fd = fd;
     if (std::exchange(connection.recorded, truth) != truth) witness_->record(truth);
   }
-  witness_->poll_ended(poll_end(end));
-  if (end == sim::WaitEnd::forever) kernel_.interrupt();  // so that the scenario can go on
 }
 
 // ---- Descriptors, on the simulated kernel -------------------------------------------------------
@@ -203,6 +231,7 @@ void SimWorld::close(int fd) { attempt(kernel_.close(fd)); }
 void SimWorld::stop_writing(int fd) { attempt(kernel_.shutdown(fd, Shutdown::write)); }
 Events SimWorld::readiness(int fd) const { return kernel_.readiness_at_wait(fd); }
 std::vector<int> SimWorld::open_descriptors() const { return kernel_.open_descriptors(); }
+bool SimWorld::is_poller(int fd) const { return kernel_.is_poller(fd); }
 bool SimWorld::closes_on_exec(int fd) { return *kernel_.close_on_exec(fd); }
 
 }  // namespace ae::properties

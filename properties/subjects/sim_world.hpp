@@ -25,6 +25,7 @@ class SimWorld : public World, private sim::Supervisor {
   void schedule(Micros delay, std::function<void()> event) override;
   void observe(int fd) override;
   [[nodiscard]] bool is_observed(int fd) const override;
+  void record_readiness() override;
   void begin_refusable_call() override;
   void end_refusable_call() override;
   DescriptorsSeen count_descriptors() override;
@@ -45,6 +46,7 @@ class SimWorld : public World, private sim::Supervisor {
   virtual void stop_writing(int fd);
   [[nodiscard]] virtual Events readiness(int fd) const;
   [[nodiscard]] virtual std::vector<int> open_descriptors() const;
+  [[nodiscard]] virtual bool is_poller(int fd) const;
   virtual bool closes_on_exec(int fd);
 
  private:
@@ -63,10 +65,12 @@ class SimWorld : public World, private sim::Supervisor {
   void act_on(int fd, Op op);
   void close_peer(Connection& connection);
   void record_wall_clock();
+  void record_deliveries();
 
   sim::Kernel kernel_;
   Witness* witness_ = nullptr;
   std::map<int, Connection> connections_;
+  std::vector<int> subjects_own_;  // as they were last counted, but for its pollers
   bool refuse_next_ = false;
   bool refusing_ = false;
   bool poller_broken_ = false;

@@ -19,6 +19,9 @@ class Subject {
 
   // Discards whatever damage earlier scenarios have done to the subject's memory.
   virtual void refresh() {}
+
+  // Whether the next scenario will meet nothing that an earlier one has left.
+  [[nodiscard]] virtual bool is_fresh() const { return true; }
 };
 
 }  // namespace ae::properties

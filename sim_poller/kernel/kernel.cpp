@@ -72,7 +72,7 @@ Result<int> Kernel::wait(Timeout timeout, const std::function<Result<Collected>(
     return end_with(WaitEnd::failed, std::errc::invalid_argument);
 
   const bool bounded = timeout && *timeout <= longest_timeout;
-  const Instant deadline = bounded ? now_ + *timeout : Instant::max();
+  const Instant deadline = now_ + (bounded ? *timeout : longest_timeout);
   do {
     const auto found = collect();
     if (!found) return end_with(WaitEnd::failed, found.error());

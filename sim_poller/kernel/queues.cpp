@@ -15,6 +15,15 @@ bool Kernel::is_queue(int fd, Kind kind) const {
   return found != nullptr && found->kind == kind;
 }
 
+bool Kernel::is_poller(int fd) const {
+  return is_open(fd) && std::holds_alternative<Queue>(file(id_of(fd)).object);
+}
+
+Events Kernel::delivered(int fd) const {
+  const auto found = latest_full_batch_.find(id_of(fd));
+  return found == latest_full_batch_.end() ? Events::none : found->second;
+}
+
 Result<int> Kernel::open_queue(Kind kind) {
   if (const auto admitted = admit(Call::create_poller); !admitted) return admitted.error();
   return open_new({Queue{kind}});
@@ -88,6 +97,13 @@ Kernel::Collected Kernel::collect(FileId set, std::span<Event> ready, const auto
   }
   const bool more = std::ranges::any_of(std::span{candidates}.subspan(seen, queued - seen),
                                         [&](auto left) { return events_of(left) != Events::none; });
+  if (more) {
+    latest_full_batch_.clear();
+    for (const Queue::Member member : std::span{candidates}.first(seen)) {
+      if (events_of(member) == Events::none) continue;
+      latest_full_batch_[member.file] |= find_interest(set, member)->events;
+    }
+  }
   candidates.erase(candidates.begin(), candidates.begin() + static_cast<std::ptrdiff_t>(seen));
   random_.shuffle(ready.first(count));
   return {static_cast<int>(count), more};

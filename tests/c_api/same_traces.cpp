@@ -15,33 +15,34 @@
 namespace {
 
 using namespace ae::properties;
-using ae::conformance::Candidate;
 
 enum class Comparison : std::uint8_t { same, different, meets_a_defect };
 
 class Pair {
  public:
   Pair(const std::string& ours, const std::string& theirs)
-      : ours_(std::move(ae::conformance::candidates_named(ours).front())),
-        theirs_(std::move(ae::conformance::candidates_named(theirs).front())) {
+      : ours_(std::move(ae::conformance::candidate_named(ours).loops.front())),
+        theirs_(std::move(ae::conformance::candidate_named(theirs).loops.front())) {
     Campaign campaign{*theirs_.subject, theirs_.dialect};
     campaign.run({.scenarios = 20'000});
     for (const auto& [clause, failure] : campaign.findings().failures) defects_.insert(clause);
+    defects_.insert("LIFE-7");  // whose traces hold the sizes of their heaps
   }
 
   [[nodiscard]] const ClauseSet& defects() const { return defects_; }
 
   Comparison compare(const Scenario& scenario) {
     const Trace ours = ours_.subject->run(scenario, ours_.dialect);
-    if (check(ours, ours_.dialect, defects_).cut_short) return Comparison::meets_a_defect;
+    if (check(ours, ours_.dialect, defects_).ending != Ending::finished)
+      return Comparison::meets_a_defect;
     const Trace theirs = theirs_.subject->run(scenario, theirs_.dialect);
     our_text_ = text(ours);
     their_text_ = text(theirs);
     if (our_text_ == their_text_) return Comparison::same;
 
     // It is their defect if their trace breaks a clause, but none once their defects are excused.
-    const bool excused = check(theirs, theirs_.dialect).violation &&
-                         !check(theirs, theirs_.dialect, defects_).violation;
+    const bool excused = !check(theirs, theirs_.dialect).breaches.empty() &&
+                         check(theirs, theirs_.dialect, defects_).breaches.empty();
     return excused ? Comparison::meets_a_defect : Comparison::different;
   }
 
@@ -55,8 +56,8 @@ class Pair {
   }
 
  private:
-  Candidate ours_;
-  Candidate theirs_;
+  Probed ours_;
+  Probed theirs_;
   ClauseSet defects_;
   std::string our_text_;
   std::string their_text_;

@@ -67,7 +67,7 @@ TEST(Check, FindsTheDefectsOfWrkAndPassesItsSkewReset) {
   EXPECT_EQ(run.status, 1);
   EXPECT_THAT(run.output, HasSubstr("wall clock, in steps of 1ms; flag 8 is unused"));
   EXPECT_EQ(marked(run, "FAIL"),
-            (Ids{"SET-5", "ITER-4", "DISP-8", "TIME-15", "NEST-4", "LIFE-4", "POLLER-3"}))
+            (Ids{"SET-5", "ITER-4", "DISP-8", "TIME-15", "NEST-4", "LIFE-4", "LIFE-6", "POLLER-3"}))
       << run.output;
   EXPECT_EQ(marked(run, "warn"), unhardened_and({"CLOCK-3", "CLOCK-4", "CLOCK-5"}));
   EXPECT_TRUE(marked(run, "ok").contains("CLOCK-2"));

@@ -53,7 +53,7 @@ class Reports(unittest.TestCase):
 
     def test_json_says_what_was_judged_and_how(self):
         run = self.check(FORK, *SHORT, "--seed", "9", status=0)
-        expected = {"format": 1, "tool": "ae-conform", "spec_version": "1.0", "seed": 9,
+        expected = {"format": 1, "tool": "ae-conform", "spec_version": "1.1", "seed": 9,
                     "subject_sha256": hashlib.sha256(Path(FORK).read_bytes()).hexdigest(),
                     "cases": 3000, "shard": "1/1", "partial": False, "exit_status": 0}
         self.assertEqual({key: run.report[key] for key in expected}, expected)
@@ -78,9 +78,9 @@ class Reports(unittest.TestCase):
         self.assertEqual(lenient.junit_ids("failure"), set())
         strict = self.check(FORK, *SHORT, "--strict", status=1)
         self.assertEqual(strict.junit_ids("failure"), FORKS_FAILURES)
-        self.assertEqual(strict.junit_ids("skipped"), strict.ids("unsupported"))
+        self.assertEqual(strict.junit_ids("skipped"), strict.ids("unsupported") | strict.ids("allowed"))
         counts = {"tests": len(strict.clauses), "failures": 2, "errors": 0,
-                  "skipped": len(strict.ids("unsupported"))}
+                  "skipped": len(strict.junit_ids("skipped"))}
         self.assertEqual({key: int(strict.suite.get(key)) for key in counts}, counts)
         self.assertIn("ae-scenario 1", strict.suite.find("testcase/failure").text)
 
@@ -112,9 +112,9 @@ class Reports(unittest.TestCase):
 
     def test_fail_fast_stops_only_at_a_failure_that_counts(self):
         first = self.check(REDIS, "--fail-fast", status=1)
-        (id,) = first.junit_ids("failure")
-        self.assertEqual(first.report["cases"], first.clauses[id]["found_after"])
-        second = self.check(REDIS, "--fail-fast", *self.known(id.encode()), status=1)
+        ids = first.junit_ids("failure")
+        self.assertEqual({first.clauses[id]["found_after"] for id in ids}, {first.report["cases"]})
+        second = self.check(REDIS, "--fail-fast", *self.known(" ".join(ids).encode()), status=1)
         self.assertGreater(second.report["cases"], first.report["cases"])
 
     def test_shards_share_out_the_cases(self):

@@ -116,8 +116,8 @@ TEST(Enumeration, TheScopesHaveTheSizesThatTheDocsWorkOut) {
     for (const Family& family : families_in(scope)) found.push_back(family.size());
     return found;
   };
-  EXPECT_THAT(sizes(Scope::full), testing::ElementsAre(6'718'464, 656'100, 1'399'680, 2'560'000));
-  EXPECT_THAT(sizes(Scope::small), testing::ElementsAre(832, 504, 384, 1600));
+  EXPECT_THAT(sizes(Scope::full), testing::ElementsAre(6'718'464, 656'100, 1'399'680, 3'111'696));
+  EXPECT_THAT(sizes(Scope::small), testing::ElementsAre(832, 504, 384, 1764));
 }
 
 TEST(Enumeration, ScenariosAreWellFormedAndNoneComesTwice) {
@@ -139,10 +139,14 @@ TEST(Enumeration, EveryConfigurationPassesTheSmallScope) {
     const auto subject = configuration.make();
     Campaign campaign{*subject, probe(*subject)};
     campaign.run({.exhaustive = Scope::small});
-    EXPECT_EQ(campaign.findings().scenarios, 3320U);
+    EXPECT_EQ(campaign.findings().scenarios, 3484U);
+    if (configuration.name.ends_with("_wall")) {
+      for (const Clause skew : std::array<Clause, 3>{"CLOCK-2", "CLOCK-3", "CLOCK-4"})
+        EXPECT_GT(campaign.findings().reach[skew], 0U) << skew.id();
+    }
     for (const auto& [clause, failure] : campaign.findings().failures) {
       ADD_FAILURE() << configuration.name << " breaks " << clause.id() << "\n"
-                    << text(failure.scenario);
+                    << text(failure.witness.series);
     }
   }
 }
@@ -155,8 +159,8 @@ TEST(Checker, ExcusesAFailedPollOnlyIfTheKernelWasBroken) {
                                                  PollEnded{PollEnd::failed}, Returned{ae_err}}) {
       trace.push_back({{}, event});
     }
-    const auto violation = check(trace, Dialect{}).violation;
-    return violation ? violation->clause.id() : "nothing";
+    const auto breaches = check(trace, Dialect{}).breaches;
+    return breaches.empty() ? "nothing" : breaches.front().clause.id();
   };
   EXPECT_EQ(broken_after(Op::break_poller), "nothing");
   EXPECT_EQ(broken_after(Op::sleep), "POLLER-5");

@@ -28,7 +28,8 @@ class SubtleFaults(unittest.TestCase):
     def broken_musts(self, text, replacement):
         self.check(text, replacement)
         return {clause["id"] for clause in json.loads((self.folder / "report").read_text())["clauses"]
-                if clause["outcome"] == "broken" and clause["level"] == "MUST"}
+                if clause["outcome"] == "broken" and clause["level"] == "MUST"
+                and "follows_from" not in clause}
 
     def test_a_capped_sleep_is_only_a_wasted_wake_up(self):
         self.assertEqual(self.broken_musts("left < 0 ? 0 : left", "left < 0 ? 0 : left > 1000000 ? 1000000 : left"), set())

@@ -17,8 +17,8 @@ class Calls : public Unit {
   }
 
   void on(const Died& death) {
-    if (death.fate != Fate::overflowed) judge.expect("CALL-1", false, "the loop {}", text(death));
-    judge.abandon();
+    if (death.fate == Fate::overflowed) return judge.run_out_of_trace();
+    judge.expect("CALL-1", false, "the loop {}", text(death));
   }
 };
 

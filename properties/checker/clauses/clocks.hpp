@@ -7,19 +7,21 @@
 
 namespace ae::properties::checker {
 
-// "The clock": CLOCK-2 to CLOCK-5. CLOCK-1 is checked with the deadlines that it protects.
+// "The clock": CLOCK.
 class Clocks : public Unit {
  public:
   using Unit::Unit;
 
+  void on(const Happened& happened) {
+    const bool sets_the_date = happened.step.op == Op::step_wall;
+    if (sets_the_date && !model.dialect.wall_clock) judge.hazard("CLOCK-1");
+  }
+
   void on(const PassBegan& /*pass*/) {
-    using std::chrono::seconds;
     if (!model.dialect.wall_clock || !model.iteration().has(time_events)) return;
-    const bool lost_a_second =
-        floor<seconds>(model.now) < floor<seconds>(model.latest_pass_reading);
     for (const Timer& timer : model.timers) {
-      if (is_stranded(timer))
-        debts_.add(model, timer, lost_a_second ? Clause{"CLOCK-2"} : "CLOCK-3");
+      if (!is_stranded(timer)) continue;
+      debts_.add(model, timer, lost_a_second() ? Clause{"CLOCK-2"} : "CLOCK-3");
     }
   }
 
@@ -31,22 +33,28 @@ class Clocks : public Unit {
     if (!model.dialect.wall_clock || !model.iteration().has(time_events)) return;
     for (const Timer& timer : model.timers) {
       if (!is_stranded(timer)) continue;
-      judge.expect("CLOCK-4", poll.timeout == Micros::zero(),
-                   "the clock had stepped back, and the loop asked to sleep {}",
-                   TimeText{poll.timeout});
+      judge.expect(
+          Charge{"CLOCK-4"}.following("CLOCK-3", !lost_a_second()), poll.timeout == Micros::zero(),
+          "the clock had stepped back, and the loop asked to sleep {}", TimeText{poll.timeout});
     }
   }
 
   void on(const TimerCalled& call) {
     const Timer* timer = model.timer_labelled(call.label);
-    if (timer == nullptr || !timer->is_waiting() || model.now < timer->earliest) return;
+    if (timer == nullptr || !timer->is_waiting() || timer->may_be_reset) return;
+    if (model.now < timer->earliest) return;  // which is TIME-3's
     judge.expect("CLOCK-5", model.now >= timer->exact, "t{} fired {} early", call.label,
                  TimeText{timer->exact - model.now});
   }
 
  private:
+  [[nodiscard]] bool lost_a_second() const {
+    using std::chrono::seconds;
+    return floor<seconds>(model.now) < floor<seconds>(model.latest_pass_reading);
+  }
+
   [[nodiscard]] bool is_stranded(const Timer& timer) const {
-    return !model.destroying && timer.is_waiting() && model.now < timer.highest_reading;
+    return !model.destroying && timer.is_waiting() && model.now < timer.known_reading;
   }
 
   Debts debts_;

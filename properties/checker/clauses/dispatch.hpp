@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <map>
+
 #include "properties/checker/unit.hpp"
 
 namespace ae::properties::checker {
@@ -56,17 +59,24 @@ class Dispatch : public Unit {
 
   void on(const IterationEnded& /*ended*/) {
     const Iteration& iteration = model.iteration();
-    if (!iteration.has(file_events)) return;
-    if (iteration.batch.size() > 1) judge.reached("DISP-11");
+    // Any other kind of iteration takes its share of the kernel's turns, and serves none of them.
+    const bool is_plain = iteration.has(file_events) && model.iterations.size() == 1;
+    std::map<int, int> passed_over;
+    if (iteration.batch.size() > 1 && iteration.has(file_events)) judge.reached("DISP-11");
+    const auto dealt_with = std::ranges::count_if(iteration.batch, [](const Entry& e) {
+      return !e.left_out && (e.owed == 0 || e.served != 0);
+    });
+    const int limit = model.dialect.batch_limit;
     for (const Entry& entry : iteration.batch) {
-      for (const int direction : {readable, writable}) {
-        if (!any(entry.owed, direction)) continue;
-        judge.expect(clause_that_owes(entry, direction), false,
-                     "descriptor {} {}, but its {} handler did not run", entry.fd,
-                     any(entry.ready, direction) ? "was ready" : "had hung up or failed",
-                     MaskText{direction});
+      const bool is_over_the_limit =
+          limit > 0 && dealt_with >= limit && entry.owed != 0 && entry.served == 0;
+      if (entry.left_out || is_over_the_limit) {
+        if (is_plain) passed_over[entry.fd] = expect_a_turn_in_time(entry, dealt_with);
+      } else if (iteration.has(file_events)) {
+        expect_nothing_owed(entry);
       }
     }
+    passed_over_ = std::move(passed_over);
   }
 
  private:
@@ -74,6 +84,27 @@ class Dispatch : public Unit {
     if (any(entry.repeated, direction)) return "POLLER-2";
     if (any(entry.ready, direction)) return "DISP-1";
     return direction == readable ? Clause{"DISP-8"} : "DISP-9";
+  }
+
+  void expect_nothing_owed(const Entry& entry) {
+    for (const int direction : {readable, writable}) {
+      if (!any(entry.owed, direction)) continue;
+      judge.expect(clause_that_owes(entry, direction), false,
+                   "descriptor {} {}, but its {} handler did not run", entry.fd,
+                   any(entry.ready, direction) ? "was ready" : "had hung up or failed",
+                   MaskText{direction});
+    }
+  }
+
+  // Taking turns, every direction of every slot is reached in so many polls. Twice that is unfair.
+  int expect_a_turn_in_time(const Entry& entry, std::ptrdiff_t batch_size) {
+    const int polls = passed_over_[entry.fd] + 1;
+    const auto one_round =
+        2 * model.iteration().occupied_slots / std::max<std::ptrdiff_t>(batch_size, 1) + 1;
+    judge.expect("DISP-1", polls <= 2 * one_round,
+                 "descriptor {} stayed ready, and was passed over by {} polls in a row", entry.fd,
+                 polls);
+    return polls;
   }
 
   void count_reach(const Entry& entry, int direction) {
@@ -84,14 +115,20 @@ class Dispatch : public Unit {
     const Slot& slot = model.slot(call.fd);
     const int its_own = only_if(slot.reader == call.handler, readable) |
                         only_if(slot.writer == call.handler, writable);
+    // If one handler served both directions, only the right order says which of them it was for.
+    const Clause order = entry.inverted ? Clause{"DISP-4"} : "DISP-3";
+    const auto charge = [&](Clause clause) {
+      return Charge{clause}.unless(order, entry.served != 0);
+    };
     if (any(its_own & entry.deleted & ~slot.mask, call.mask)) {
-      judge.expect("DISP-6", false, "handler {} ran for descriptor {} after it was deleted",
+      judge.expect(charge("DISP-6"), false, "handler {} ran for descriptor {} after it was deleted",
                    call.handler, call.fd);
     } else if (any(its_own, slot.mask)) {
-      judge.expect("DISP-2", false, "handler {} ran for descriptor {} once too often, with {}",
-                   call.handler, call.fd, MaskText{call.mask});
+      judge.expect(charge("DISP-2"), false,
+                   "handler {} ran for descriptor {} once too often, with {}", call.handler,
+                   call.fd, MaskText{call.mask});
     } else {
-      judge.expect("FILE-4", false, "handler {} ran for descriptor {}, which has another",
+      judge.expect(charge("FILE-4"), false, "handler {} ran for descriptor {}, which has another",
                    call.handler, call.fd);
     }
   }
@@ -117,6 +154,8 @@ class Dispatch : public Unit {
                    "without AE_BARRIER, descriptor {} was written before it was read", call.fd);
     }
   }
+
+  std::map<int, int> passed_over_;  // by descriptor: how many full batches in a row
 };
 
 }  // namespace ae::properties::checker

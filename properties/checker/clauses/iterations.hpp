@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string_view>
 
 #include "properties/checker/unit.hpp"
@@ -24,16 +25,23 @@ class Iterations : public Unit {
     const Iteration& iteration = model.iteration();
     if (!iteration.has(all_events)) {
       judge.expect("ITER-1", false, "an iteration with no events to process polled");
-    } else if (iteration.woke == PollEnd::interrupted) {
+    } else if (iteration.was_interrupted()) {
       judge.expect("ITER-8", false, "the poll was retried after a signal");
-    } else if (judge.expect("ITER-2", !iteration.woke, "an iteration polled twice")) {
-      judge.expect("ITER-2", iteration.must_poll, "an iteration polled with nothing to wait for");
+    } else if (iteration.woke) {
+      judge.expect("ITER-2", false, "an iteration polled twice");
+      judge.derail();
+    } else {
+      judge.expect("ITER-2", iteration.may_poll, "an iteration polled with nothing to wait for");
       expect_order(phase() < Phase::poll, "the poll");
     }
   }
 
+  void on(const Happened& happened) {
+    if (happened.step.op == Op::break_poller) broken_at_ = judge.step();
+  }
+
   void on(const IterationWoke& woke) {
-    if (woke.how == PollEnd::failed) judge.situation("ITER-9");
+    if (woke.how == PollEnd::failed && broken_at_) judge.hazard("ITER-9", *broken_at_);
   }
 
   void on(const FileCalled& call) {
@@ -44,8 +52,10 @@ class Iterations : public Unit {
 
   void on(const TimerCalled& call) {
     const Iteration& iteration = model.iteration();
-    judge.expect("ITER-5", iteration.has(time_events), "t{} fired without AE_TIME_EVENTS",
-                 call.label);
+    if (!iteration.has(time_events)) {
+      judge.expect(iteration.has(file_events) ? Clause{"ITER-5"} : "ITER-1", false,
+                   "t{} fired without AE_TIME_EVENTS", call.label);
+    }
     expect_order(iteration.woke || !iteration.must_poll, "a timer");
   }
 
@@ -55,8 +65,10 @@ class Iterations : public Unit {
     if (iteration.woke == PollEnd::failed) {
       judge.expect("ITER-9", ended.returned && ended.result.value_or(ae_err) == ae_err,
                    "the poll failed, and the loop went on as if nothing were ready");
-    } else if (ended.result) {
-      expect_result(iteration, *ended.result);
+    }
+    const auto is_due = [&](const Timer& t) { return t.is_waiting() && t.latest <= model.now; };
+    if (!iteration.has(time_events) && std::ranges::any_of(model.timers, is_due)) {
+      judge.reached("ITER-5");
     }
   }
 
@@ -67,24 +79,45 @@ class Iterations : public Unit {
     judge.expect("ITER-3", in_order, "{} came out of order", what);
   }
 
-  void expect_result(const Iteration& iteration, std::int64_t result) {
-    const bool files = iteration.has(file_events);
-    const std::int64_t entries = result - iteration.timers_fired;
-    const std::int64_t most = files ? std::ssize(iteration.batch) : 0;
-    std::int64_t least = files ? std::ranges::count_if(iteration.batch, &Entry::certain) : 0;
-    if (iteration.woke == PollEnd::batch_full) least = std::min<std::int64_t>(least, 1);
+  std::optional<std::size_t> broken_at_;
+};
 
-    if (most > 0 && iteration.occupied_slots > most) {
-      judge.reached("ITER-7");
-      if (entries == iteration.occupied_slots) return;
+// The result of an iteration: ITER-6 and ITER-7. It is judged last, because a wrong count usually
+// follows from a wrong dispatch.
+class Results : public Unit {
+ public:
+  using Unit::Unit;
+
+  void on(const IterationEnded& ended) {
+    const Iteration& iteration = model.iteration();
+    if (!ended.result || iteration.woke == PollEnd::failed) return;
+    const bool files = iteration.has(file_events);
+    const std::int64_t entries = std::max(*ended.result, -int_max) - iteration.timers_fired;
+    const auto is_in_batch = [](const Entry& entry) { return !entry.left_out; };
+    const std::int64_t batch = files ? std::ranges::count_if(iteration.batch, is_in_batch) : 0;
+    const std::int64_t most = files ? batch + iteration.own_ready : 0;
+    std::int64_t least = files ? std::ranges::count_if(iteration.batch, &Entry::certain) : 0;
+    if (model.dialect.batch_limit > 0)
+      least = std::min<std::int64_t>(least, model.dialect.batch_limit);
+
+    const std::int64_t slots = iteration.occupied_slots;
+    if (most > 0 && slots > batch) judge.reached("ITER-7");
+    const std::int64_t own_slots =
+        model.dialect.watches_own_descriptor ? model.own_descriptors.opened : 0;
+    if (most > 0 && entries >= slots && entries <= slots + own_slots && entries > most) return;
+
+    judge.expect(charge_for(iteration), entries >= least && entries <= most,
+                 "the call returned {}, for {} entries and {} timer callbacks", *ended.result,
+                 batch, iteration.timers_fired);
+  }
+
+ private:
+  static Charge charge_for(const Iteration& iteration) {
+    if (!iteration.has(all_events)) return Charge{"ITER-1"}.following("ITER-6");
+    if (!iteration.has(file_events) && (!iteration.batch.empty() || iteration.own_ready > 0)) {
+      return Charge{"ITER-4"}.unless("ITER-6");
     }
-    const Clause clause = !iteration.has(all_events)               ? Clause{"ITER-1"}
-                          : !files && !iteration.batch.empty()     ? "ITER-4"
-                          : iteration.woke == PollEnd::interrupted ? Clause{"ITER-8"}
-                                                                   : "ITER-6";
-    judge.expect(clause, entries >= least && entries <= most,
-                 "the call returned {}, for {} entries and {} timer callbacks", result, most,
-                 iteration.timers_fired);
+    return iteration.woke == PollEnd::interrupted ? Charge{"ITER-8"}.unless("ITER-6") : "ITER-6";
   }
 };
 

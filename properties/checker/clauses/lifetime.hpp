@@ -20,7 +20,7 @@ class Lifetime : public Unit {
   }
 
   void on(const AnyCall& /*call*/) {
-    if (model.destroying) judge.situation("LIFE-5");
+    if (model.destroying) judge.hazard("LIFE-5");
   }
 
   void on(const Destroy& /*call*/) {
@@ -41,6 +41,28 @@ class Lifetime : public Unit {
     if (!model.destroying) return;
     judge.expect("LIFE-3", seen.opened == 0, "the loop left a descriptor of its own open");
     judge.expect("LIFE-3", seen.lost == 0, "the loop closed a descriptor that it did not own");
+  }
+
+  void on(const Leftovers& left) {
+    if (model.dialect.heap_is_visible) {
+      judge.expect("LIFE-6", left.bytes <= 0, "{} bytes were never freed", left.bytes);
+    }
+    judge.expect("LIFE-8", left.real_descriptors <= 0, "{} stayed open",
+                 left.real_descriptors == 1 ? "a real descriptor" : "several real descriptors");
+  }
+
+  // A cache may grow to a bound. Less than a byte a round is no leak of anything.
+  void on(const Churned& churned) {
+    if (!model.dialect.heap_is_visible || churned.rounds == 0) return;
+    const std::int64_t growth = churned.bytes_at_end - churned.bytes_halfway;
+    judge.expect("LIFE-7", growth < churned.rounds / 2,
+                 "after {} rounds of the same work, {} more made the loop {} bytes larger",
+                 churned.rounds / 2, churned.rounds / 2, growth);
+  }
+
+  void on(const OtherLoopBegan& /*began*/) { judge.hazard("LIFE-9"); }
+  void on(const Crossed& /*crossed*/) {
+    judge.expect("LIFE-9", false, "a call of one loop ran a callback of another");
   }
 };
 

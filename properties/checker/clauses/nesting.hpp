@@ -13,17 +13,25 @@ class Nesting : public Unit {
 
   void on(const Process& call) {
     if (model.iterations.empty()) return;
-    judge.situation("NEST-1");
-    if (model.is_in_a_batch() && any(call.flags, all_events)) judge.situation("NEST-2");
+    judge.hazard("NEST-1");
+    if (model.is_in_a_batch() && any(call.flags, all_events)) judge.hazard("NEST-2");
     if (!any(call.flags, time_events)) return;
     for (const auto& frame : model.stack) {
       const Entered* entered = std::get_if<Entered>(&frame);
-      if (std::get_if<Finalized>(entered) != nullptr) judge.situation("NEST-5");
+      if (std::get_if<Finalized>(entered) != nullptr) judge.hazard("NEST-5");
       if (const auto* fired = std::get_if<TimerCalled>(entered)) {
         const Timer* timer = model.timer_labelled(fired->label);
-        judge.situation(timer != nullptr && timer->ended ? Clause{"NEST-4"} : "NEST-3");
+        judge.hazard(timer != nullptr && timer->ended ? Clause{"NEST-4"} : "NEST-3");
       }
     }
+  }
+
+  // The same situation, reached from the other side: the nested iteration is already under way.
+  void on(const Cancel& call) {
+    const Timer* timer = model.timer_with_id(call.id);
+    const bool nests_a_pass = model.iterations.size() > 1 && model.iteration().has(time_events);
+    if (nests_a_pass && timer != nullptr && timer->running > 0 && !timer->ended)
+      judge.hazard("NEST-4");
   }
 
   void on(const FileCalled& call) {
@@ -41,7 +49,8 @@ class Nesting : public Unit {
   }
 
   void on(const Finalized& call) {
-    if (is_running(call.label)) {
+    const bool is_by_a_pass = model.innermost<Process>() != nullptr;
+    if (is_by_a_pass && is_running(call.label)) {
       judge.expect("NEST-4", false, "t{} was finalized inside its own callback", call.label);
     }
   }

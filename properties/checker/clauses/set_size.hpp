@@ -10,7 +10,7 @@ class SetSize : public Unit {
   using Unit::Unit;
 
   void on(const Create& call) {
-    if (call.size <= 0) judge.situation("SET-3");
+    if (call.size <= 0) judge.hazard("SET-3");
   }
 
   void on(const Done<Create>& done) {
@@ -18,7 +18,7 @@ class SetSize : public Unit {
     creation_failed_ = done.value != ae_ok;
     if (model.refusal) {
       judge.expect("SET-2", creation_failed_, "a loop was created without its poller");
-    } else if (!may_refuse(done.call.size)) {
+    } else if (!may_refuse(done.call.size, default_set - 1)) {
       judge.expect("SET-1", !creation_failed_, "a loop of size {} was refused", done.call.size);
     }
   }
@@ -29,10 +29,10 @@ class SetSize : public Unit {
   }
 
   void on(const Resize& call) {
-    if (call.size <= 0) judge.situation("SET-3");
+    if (call.size <= 0) judge.hazard("SET-3");
     if (!model.is_in_a_batch() || call.size <= model.highest_registered()) return;
-    if (call.size > model.size) judge.situation("SET-5");
-    if (call.size < model.size) judge.situation("SET-6");
+    if (call.size > model.size) judge.hazard("SET-5");
+    if (call.size < model.size) judge.hazard("SET-6");
   }
 
   void on(const Done<Resize>& done) {
@@ -42,7 +42,7 @@ class SetSize : public Unit {
     if (size <= highest) {
       judge.expect("SET-4", done.value == ae_err,
                    "the set was resized to {} with descriptor {} registered", size, highest);
-    } else if (!may_refuse(size)) {
+    } else if (!may_refuse(size, model.own_descriptors.highest)) {
       judge.expect("SET-4", done.value == ae_ok, "resizing to {} failed, though everything fits",
                    size);
     }
@@ -54,8 +54,10 @@ class SetSize : public Unit {
   }
 
  private:
-  [[nodiscard]] bool may_refuse(int size) const {
-    return size <= 0 || (model.dialect.is_select() && size >= fd_setsize);
+  // A loop that watches a descriptor of its own needs room for it.
+  [[nodiscard]] bool may_refuse(int size, int highest_own) const {
+    return size <= 0 || (model.dialect.watches_own_descriptor && size <= highest_own) ||
+           (model.dialect.is_select() && size >= fd_setsize);
   }
 
   bool creation_failed_ = false;

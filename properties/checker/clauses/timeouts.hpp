@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "properties/checker/unit.hpp"
-#include "properties/scenario/trace_text.hpp"
 
 namespace ae::properties::checker {
 
-// "The timeout": SLEEP, with HOOK-3 and HOOK-4.
+// "The timeout": SLEEP, with HOOK-3 and HOOK-4. Sleeping too long breaks a MUST. Waking too soon
+// only wastes a wake-up, and so never does.
 class Timeouts : public Unit {
  public:
   using Unit::Unit;
@@ -22,112 +22,79 @@ class Timeouts : public Unit {
 
   void on(const IterationPolls& poll) {
     const Iteration& iteration = model.iteration();
-    const Micros timeout = poll.timeout;
-    const TimeText slept{timeout};
-    const bool at_once = timeout == Micros::zero();
     if (iteration.has(dont_wait)) {
-      judge.expect("SLEEP-1", at_once, "with AE_DONT_WAIT, the loop asked to sleep {}", slept);
+      judge.expect("SLEEP-1", poll.timeout == Micros::zero(),
+                   "with AE_DONT_WAIT, the loop asked to sleep {}", TimeText{poll.timeout});
       return;
     }
     if (model.destroying) return;
-    if (holds_only_ended_timers()) judge.reached("SLEEP-6");
-
     const Bounds due = bounds();
-    if (holds_a_distant_deadline()) judge.situation("SLEEP-8");
-    const bool woken_by_ended = !due.admit(timeout) && fits_an_ended_timer(timeout);
-    if (iteration.phase == Phase::before_sleep &&
-        before_hook_[model.iterations.size() - 1] != due) {
-      const Bounds stale = before_hook_[model.iterations.size() - 1];
-      const bool is_stale = !due.admit(timeout) && !woken_by_ended && stale.excuse(timeout);
-      // Merely waking early could as well be SLEEP-3's lesser fault. Other traces tell them apart.
-      const bool is_merely_early = due.longest != no_timeout && timeout < due.shortest;
-      judge.expect("HOOK-3", !is_stale || is_merely_early,
-                   "the loop asked to sleep {}, as if before-sleep had not run", slept);
-      if (is_stale) return;
+    const bool ran_hook = iteration.phase == Phase::before_sleep;
+    const Bounds stale = ran_hook ? before_hook_[model.iterations.size() - 1] : due;
+    count_reach(due, stale);
+    if (poll.timeout > due.longest) {
+      explain_oversleeping(poll.timeout, due, stale);
+    } else if (!due.is_long_enough(poll.timeout)) {
+      explain_early_waking(poll.timeout, due, stale);
+    } else if (due.finalizer_pending && poll.timeout == no_timeout) {
+      judge.expect(Charge{"SLEEP-7"}
+                       .unless("HOOK-3", !stale.finalizer_pending)
+                       .unless("SLEEP-8", due.has_distant_ended || stale.has_distant_ended),
+                   false, "the loop asked to sleep for ever with a finalizer pending");
     }
-    if (model.dont_wait) {
-      judge.expect("HOOK-4", at_once, "with don't-wait set, the loop asked to sleep {}", slept);
-      return;
-    }
-    if (due.shortest_of_ended < due.shortest || woken_by_ended) {
-      judge.expect("SLEEP-5", !woken_by_ended,
-                   "the loop asked to sleep {}, until an ended timer's deadline", slept);
-    }
-    if (!woken_by_ended) expect_within(due, timeout);
   }
 
   // Such a crash leaves no event of its own: the poll that should come next never does.
-  void on(const Died& death) {
+  void on(const Died& /*death*/) {
     const bool about_to_poll = model.innermost<Main>() != nullptr ||
                                (model.innermost<Process>() != nullptr && !model.iteration().woke);
-    if (death.fate == Fate::overflowed || !about_to_poll || !holds_only_ended_timers()) return;
-    judge.expect("SLEEP-6", false, "with only ended timers left, the loop {}", text(death));
-    judge.abandon();
+    if (about_to_poll && holds_only_ended_timers()) judge.hazard("SLEEP-6");
   }
 
  private:
   static constexpr Millis longest_wait{int_max};
-  static constexpr std::chrono::minutes shortest_step{1};
+  static constexpr Micros shortest_cap = std::chrono::seconds{1};  // SLEEP-9
 
+  // What the timers ask of a timeout.
   struct Bounds {
+    [[nodiscard]] bool has_deadline() const { return longest != no_timeout; }
+    [[nodiscard]] bool is_distant() const { return has_deadline() && longest > longest_wait; }
     [[nodiscard]] bool is_long_enough(Micros timeout) const {
-      const bool in_steps = shortest != no_timeout && shortest > longest_wait;
       const bool hurries_to_finalize =
-          finalizer_pending && (timeout == Micros::zero() || shortest == no_timeout);
-      return hurries_to_finalize || timeout >= (in_steps ? shortest_step : shortest);
+          finalizer_pending && (timeout == Micros::zero() || !has_deadline());
+      return hurries_to_finalize || timeout >= std::min(shortest, shortest_cap);
     }
-    [[nodiscard]] bool admit(Micros timeout) const {
-      const bool strands_finalizer = finalizer_pending && timeout == no_timeout;
-      return is_long_enough(timeout) && timeout <= longest && !strands_finalizer;
+    // Whether a timer that has ended could account for it.
+    [[nodiscard]] bool fits_an_ended_timer(Micros timeout) const {
+      return soonest_ended != no_timeout &&
+             (timeout >= soonest_ended || timeout == Micros::zero() || has_distant_ended);
     }
-    [[nodiscard]] bool excuse(Micros timeout) const {
-      return admit(timeout) || (timeout >= shortest_of_ended && timeout <= longest);
-    }
-    bool operator==(const Bounds&) const = default;
 
     Micros shortest = no_timeout;
     Micros longest = no_timeout;
-    Micros shortest_of_ended = no_timeout;
+    Micros soonest_ended = no_timeout;
+    bool has_distant_ended = false;
     bool finalizer_pending = false;
   };
-
-  [[nodiscard]] Micros shortest_for(const Timer& timer) const {
-    return std::max(timer.earliest - model.now, Micros::zero());
-  }
-  [[nodiscard]] Micros longest_for(const Timer& timer) const {
-    return std::chrono::ceil<Millis>(std::max(timer.latest - model.now, Micros::zero()));
-  }
 
   [[nodiscard]] Bounds bounds() const {
     if (model.dont_wait) return {.shortest = {}, .longest = {}};
     Bounds found;
     if (!model.iteration().has(time_events)) return found;
     for (const Timer& timer : model.timers) {
+      const Micros shortest = timer.too_early_by(model.now);
+      const Micros longest =
+          std::chrono::ceil<Millis>(std::max(timer.latest - model.now, Micros::zero()));
       found.finalizer_pending |= timer.awaits_finalizer();
       if (timer.is_waiting()) {
-        found.shortest = std::min(found.shortest, shortest_for(timer));
-        found.longest = std::min(found.longest, longest_for(timer));
+        found.shortest = std::min(found.shortest, shortest);
+        found.longest = std::min(found.longest, longest);
       } else if (model.was_ended_recently(timer)) {
-        found.shortest_of_ended = std::min(found.shortest_of_ended, shortest_for(timer));
+        found.soonest_ended = std::min(found.soonest_ended, shortest);
+        found.has_distant_ended |= longest > longest_wait;
       }
     }
     return found;
-  }
-
-  [[nodiscard]] bool fits_an_ended_timer(Micros timeout) const {
-    return !model.dont_wait && model.iteration().has(time_events) && timeout <= bounds().longest &&
-           std::ranges::any_of(model.timers, [&](const Timer& timer) {
-             return model.was_ended_recently(timer) && timeout >= shortest_for(timer) &&
-                    timeout <= longest_for(timer);
-           });
-  }
-
-  [[nodiscard]] bool holds_a_distant_deadline() const {
-    return model.iteration().has(time_events) &&
-           std::ranges::any_of(model.timers, [&](const Timer& timer) {
-             return (!timer.ended || model.was_ended_recently(timer)) &&
-                    longest_for(timer) > longest_wait;
-           });
   }
 
   [[nodiscard]] bool holds_only_ended_timers() const {
@@ -138,21 +105,63 @@ class Timeouts : public Unit {
                                [&](const Timer& t) { return model.was_ended_recently(t); });
   }
 
-  void expect_within(const Bounds& due, Micros timeout) {
-    const TimeText slept{timeout};
-    if (due.longest != no_timeout) {
-      judge.expect("SLEEP-2", timeout <= due.longest,
-                   "the loop asked to sleep {}, with a timer due in {}", slept,
-                   TimeText{due.longest});
-      judge.expect("SLEEP-3", due.is_long_enough(timeout),
-                   "the loop asked to sleep {}, with no timer due for {}", slept,
-                   TimeText{due.shortest});
-    } else if (due.finalizer_pending) {
-      judge.expect("SLEEP-7", timeout != no_timeout,
-                   "the loop asked to sleep for ever with a finalizer pending");
+  void count_reach(const Bounds& due, const Bounds& stale) {
+    if (stale.longest > due.longest) judge.reached("HOOK-3");
+    if (model.dont_wait) return judge.reached("HOOK-4");
+    if (due.has_deadline()) {
+      judge.reached("SLEEP-2");
+      judge.reached(due.is_distant() ? Clause{"SLEEP-8"} : "SLEEP-3");
     } else {
-      judge.expect("SLEEP-4", timeout == no_timeout,
-                   "the loop asked to sleep {}, with no timer to wait for", slept);
+      judge.reached(due.finalizer_pending ? Clause{"SLEEP-7"} : "SLEEP-4");
+    }
+    if (due.soonest_ended < std::min(due.shortest, shortest_cap)) judge.reached("SLEEP-5");
+    if (holds_only_ended_timers()) judge.reached("SLEEP-6");
+    if (due.shortest > shortest_cap) judge.reached("SLEEP-9");
+  }
+
+  void explain_oversleeping(Micros timeout, const Bounds& due, const Bounds& stale) {
+    const TimeText slept{timeout};
+    const Charge narrowed = Charge{"SLEEP-8"}.following("SLEEP-2");
+    const Charge plain = model.dont_wait                             ? "HOOK-4"
+                         : due.is_distant() && timeout == no_timeout ? narrowed
+                                                                     : "SLEEP-2";
+    if (stale.is_distant() && timeout == no_timeout) {
+      judge.expect(narrowed, false, "the loop asked to sleep for ever, with a timer due in {}",
+                   TimeText{stale.longest});
+    } else if (timeout <= stale.longest) {
+      judge.expect(Charge{"HOOK-3"}.unless(plain), false,
+                   "the loop asked to sleep {}, as if before-sleep had not run", slept);
+    } else if (model.dont_wait) {
+      judge.expect(plain, false, "with don't-wait set, the loop asked to sleep {}", slept);
+    } else {
+      judge.expect(plain, false, "the loop asked to sleep {}, with a timer due in {}", slept,
+                   TimeText{due.longest});
+    }
+  }
+
+  // A cap on every sleep breaks SLEEP-4, and wakes the loop much sooner than rounding down does.
+  static Charge charge_for_waking(Micros timeout, const Bounds& due, const Bounds& stale) {
+    const Charge early = Charge{"SLEEP-3"}.following("SLEEP-4", due.shortest - Millis{1} > timeout);
+    const Charge charge = due.is_distant()     ? Charge{"SLEEP-8"}.following(early)
+                          : due.has_deadline() ? early
+                                               : "SLEEP-4";
+    const bool is_stale = stale.is_long_enough(timeout);
+    return (due.is_distant() ? charge.unless("HOOK-3", is_stale)
+                             : charge.following("HOOK-3", is_stale))
+        .unless("SLEEP-8", stale.is_distant());
+  }
+
+  void explain_early_waking(Micros timeout, const Bounds& due, const Bounds& stale) {
+    const TimeText slept{timeout};
+    const Charge plain = charge_for_waking(timeout, due, stale);
+    if (due.fits_an_ended_timer(timeout) || stale.fits_an_ended_timer(timeout)) {
+      judge.expect(Charge{"SLEEP-5"}.unless(plain), false,
+                   "the loop asked to sleep {}, for the sake of a timer that had ended", slept);
+    } else if (due.has_deadline()) {
+      judge.expect(plain, false, "the loop asked to sleep {}, with no timer due for {}", slept,
+                   TimeText{due.shortest});
+    } else {
+      judge.expect(plain, false, "the loop asked to sleep {}, with no timer to wait for", slept);
     }
   }
 

@@ -1,20 +1,22 @@
 #pragma once
 
 #include <chrono>
+#include <map>
+#include <vector>
 
 #include "properties/checker/debts.hpp"
 #include "properties/checker/unit.hpp"
 
 namespace ae::properties::checker {
 
-// "Timers": TIME, with CLOCK-1.
+// "Timers": TIME, with the pass that ITER-5 requires.
 class Timers : public Unit {
  public:
   using Unit::Unit;
 
   void on(const AddTimer& call) {
-    if (is_extreme(call.delay)) judge.situation("TIME-13");
-    if (model.innermost<Finalized>() != nullptr) judge.situation("TIME-15");
+    if (is_extreme(call.delay)) judge.hazard("TIME-13");
+    if (model.innermost<Finalized>() != nullptr) judge.hazard("TIME-15");
     if (!model.iterations.empty() && model.iteration().pass) judge.reached("TIME-7");
   }
 
@@ -27,16 +29,20 @@ class Timers : public Unit {
 
   void on(const Cancel& call) {
     const Timer* timer = model.timer_with_id(call.id);
-    cancels_live_timer_ = timer != nullptr && !timer->ended;
-    if (cancels_live_timer_) judge.reached("TIME-10");
+    const bool is_live = timer != nullptr && !timer->ended;
+    cancels_live_timer_.push_back(is_live);
+    if (is_live) judge.reached("TIME-10");
+    if (is_live && timer->running > 0) deleted_while_running_[timer->label] = judge.step();
   }
 
   void on(const Done<Cancel>& done) {
+    const bool was_live = cancels_live_timer_.back();
+    cancels_live_timer_.pop_back();
     if (model.destroying) return;
     judge.expect(done.call.id == -1 ? Clause{"TIME-12"} : "TIME-11",
-                 done.value == (cancels_live_timer_ ? ae_ok : ae_err),
+                 done.value == (was_live ? ae_ok : ae_err),
                  "deleting the id {}, which {} live timer has, returned {}", done.call.id,
-                 cancels_live_timer_ ? "a" : "no", done.value);
+                 was_live ? "a" : "no", done.value);
   }
 
   void on(const Done<Reschedule>& done) {
@@ -51,7 +57,11 @@ class Timers : public Unit {
     if (!model.iteration().has(time_events)) return;
     for (const Timer& timer : model.timers) {
       if (timer.is_waiting() && timer.latest <= model.now) {
-        debts_.add(model, timer, clause_of_deadline(timer, "TIME-4"));
+        const bool skipped_the_poll = !model.iteration().woke;
+        debts_.add(model, timer,
+                   skipped_the_poll && timer.armed_by == Timer::ArmedBy::creation
+                       ? Charge{"ITER-5"}.following("TIME-4")
+                       : clause_of_deadline(timer, "TIME-4").following("ITER-5", skipped_the_poll));
       }
     }
   }
@@ -76,14 +86,19 @@ class Timers : public Unit {
     if (timer->created > iteration.pass) {
       judge.expect("TIME-7", false, "t{} fired in the pass that created it", call.label);
     }
-    judge.expect(clause_of_deadline(*timer, "TIME-3"), model.now >= timer->earliest,
-                 "t{} fired {} early", call.label, TimeText{timer->earliest - model.now});
+    const Micros early = timer->too_early_by(model.now);
+    judge.expect(clause_of_deadline(*timer, "TIME-3"), early == Micros::zero(),
+                 "t{} fired {} early", call.label, TimeText{early});
   }
 
   void on(const Finished<TimerCalled>& finished) {
     constexpr int longest_short_period = int_max / 1000;
-    if (is_extreme(Millis{finished.result})) judge.situation("TIME-13");
-    if (finished.result > longest_short_period) judge.situation("TIME-9");
+    if (is_extreme(Millis{finished.result})) judge.hazard("TIME-13");
+    if (finished.result > longest_short_period) judge.hazard("TIME-9");
+    if (finished.result > int_max) judge.hazard("TIME-18");
+    if (const auto deleted = deleted_while_running_.extract(finished.callback.label)) {
+      judge.hazard("TIME-17", deleted.mapped());
+    }
     if (finished.result <= 0 && finished.result != ae_nomore) judge.reached("TIME-6");
   }
 
@@ -95,15 +110,16 @@ class Timers : public Unit {
     return delay > std::chrono::years{1000} || delay < -std::chrono::minutes{1};
   }
 
-  [[nodiscard]] Clause clause_of_deadline(const Timer& timer, Clause plain) const {
-    if (timer.saw_wall_step && !model.dialect.wall_clock) return "CLOCK-1";
-    if (timer.armed_by == Timer::ArmedBy::period) return "TIME-8";
-    if (timer.armed_by == Timer::ArmedBy::rescheduling) return "TIME-16";
+  // A timer that is early or late however it was armed is the plain clause's defect.
+  static Charge clause_of_deadline(const Timer& timer, Clause plain) {
+    if (timer.armed_by == Timer::ArmedBy::period) return Charge{"TIME-8"}.following(plain);
+    if (timer.armed_by == Timer::ArmedBy::rescheduling) return Charge{"TIME-16"}.following(plain);
     return plain;
   }
 
   Debts debts_;
-  bool cancels_live_timer_ = false;
+  std::vector<bool> cancels_live_timer_;              // for each deletion in progress
+  std::map<int, std::size_t> deleted_while_running_;  // by label: the step that did it
 };
 
 }  // namespace ae::properties::checker

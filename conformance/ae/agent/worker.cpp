@@ -1,0 +1,168 @@
+#include "conformance/ae/agent/worker.hpp"
+
+#include <poll.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+
+#include "conformance/ae/agent/heap.hpp"
+#include "properties/subjects/interpreter.hpp"
+#include "properties/subjects/sim_world.hpp"
+#include "sim_poller/libc/libc_calls.hpp"
+
+namespace ae::conformance {
+namespace {
+
+using namespace properties;
+using channel::Reply;
+
+// A worker that has leaked this much makes way for a fresh one.
+constexpr long most_growth_in_kibibytes = 64L * 1024;
+constexpr int most_leaked_descriptors = 16;
+
+const channel::Request* request = nullptr;
+channel::Results* results = nullptr;
+bool has_forked = false;
+
+class SharedTrace final : public Recorder {
+ public:
+  void append_at_the_end(const Event& event) { append({latest_, event}); }
+
+ private:
+  void store(std::size_t index, const Record& record) override {
+    results->records[index + 1].seal = 0;
+    channel::SealedRecord& stored = results->records[index];
+    stored.record = record;
+    stored.seal = channel::seal_of(stored.record, index);
+    latest_ = record.at;
+    if (index + 1 == longest_trace) _exit(EXIT_FAILURE);  // the subject may never return
+  }
+
+  Micros latest_{};
+};
+
+SharedTrace trace;
+
+struct AgentWorld final : SimWorld {
+  using SimWorld::SimWorld;
+
+  DescriptorsSeen count_descriptors() override {
+    DescriptorsSeen seen = SimWorld::count_descriptors();
+    seen.lost += sim::count_stray_closes();
+    return seen;
+  }
+
+  [[nodiscard]] std::int64_t heap_bytes() const override { return heap::live_bytes(); }
+};
+
+// With a signal, so that there is a stack to show.
+[[noreturn]] void die_of(Fate fate) {
+  trace.append_at_the_end(Died{fate});
+  std::abort();
+}
+
+// The kernel gives out the lowest free number, so leaked ones are among these.
+int count_real_descriptors() {
+  std::array<pollfd, 96> low{};
+  for (int fd = 0; pollfd & entry : low) entry.fd = fd++;
+  timespec at_once{};
+  syscall(SYS_ppoll, low.data(), low.size(), &at_once, nullptr, 0);
+  return static_cast<int>(
+      std::ranges::count_if(low, [](const pollfd& entry) { return entry.revents != POLLNVAL; }));
+}
+
+long peak_kibibytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss;
+}
+
+// A child of the subject must not write the trace or answer for the worker, nor outlive it.
+void isolate_forked_child() {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  static_cast<void>(mmap(results, sizeof *results, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
+  sim::divert_libc_calls_to(nullptr);
+  close(channel::socket_fd);
+}
+
+class Worker {
+ public:
+  explicit Worker(const Api& api) : api_(api) {}
+
+  // What a subject sets up once, for the life of the process, is no leak. So a scenario that leaves
+  // anything behind is run again, and that is the run that counts.
+  void run_scenario() {
+    Leftovers left = run_once();
+    if (left.bytes > 0 || left.real_descriptors > 0) left = run_once();
+    trace.append_at_the_end(left);
+  }
+
+  [[nodiscard]] bool is_worn_out() const {
+    return has_forked || descriptors_ - first_descriptors_ > most_leaked_descriptors ||
+           peak_kibibytes() - first_kibibytes_ > most_growth_in_kibibytes;
+  }
+
+ private:
+  Leftovers run_once() {
+    const std::span steps = std::span{request->steps}.first(request->step_count);
+    const std::int64_t bytes = heap::live_bytes();
+    {
+      AgentWorld world{request->seed, steps};
+      sim::divert_libc_calls_to(&world.kernel());
+      heap::begin_scenario();
+      interpret(steps, api_, request->dialect, world, trace);
+      sim::divert_libc_calls_to(nullptr);
+    }
+    if (const auto damage = heap::end_scenario()) die_of(*damage);
+    const int descriptors = std::exchange(descriptors_, count_real_descriptors());
+    return {heap::bytes_allocated_in_scenario(), heap::live_bytes() - bytes,
+            descriptors_ - descriptors};
+  }
+
+  const Api& api_;
+  int first_descriptors_ = count_real_descriptors();
+  int descriptors_ = first_descriptors_;
+  long first_kibibytes_ = peak_kibibytes();
+};
+
+}  // namespace
+
+void send(const Reply& reply) {
+  if (write(channel::socket_fd, &reply, sizeof reply) != sizeof reply) _exit(EXIT_FAILURE);
+}
+
+void prepare_for_work(const channel::Request& shared_request, channel::Results& shared_results) {
+  request = &shared_request;
+  results = &shared_results;
+  heap::prepare(die_of);
+}
+
+void work(const Api& api, const Dialect& declared) {
+  std::signal(SIGTERM, SIG_DFL);
+  pthread_atfork(nullptr, [] { has_forked = true; }, isolate_forked_child);
+  const pid_t self = getpid();
+  Worker worker{api};
+  send({Reply::Kind::worker_started, self, declared});
+
+  for (channel::Command command{};
+       read(channel::socket_fd, &command, sizeof command) == sizeof command;) {
+    if (command.worker != self) continue;
+    if (command.kind == channel::Command::Kind::quit) break;
+    worker.run_scenario();
+    const bool retires = worker.is_worn_out();
+    send({retires ? Reply::Kind::worker_retires : Reply::Kind::scenario_done,
+          static_cast<int>(trace.size())});
+    if (retires) break;
+  }
+  _exit(EXIT_SUCCESS);
+}
+
+}  // namespace ae::conformance

@@ -1,0 +1,248 @@
+#include "properties/search/inquiry.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "properties/checker/causes.hpp"
+#include "properties/search/harmless.hpp"
+#include "properties/search/shrinker.hpp"
+#include "sim_poller/shrinking.hpp"
+
+namespace ae::properties {
+namespace {
+
+constexpr std::size_t most_repetitions = 20'000;
+constexpr std::int64_t most_runs = 100'000;  // for one inquiry
+constexpr int most_edits = 32;               // each can uncover a hazard that the last one hid
+constexpr std::size_t few_scenarios = 4;     // of a longer series, only the last is shrunk
+
+// A breach, and the series that ends with it.
+struct Sighting {
+  [[nodiscard]] ClauseSet hazard_clauses() const {
+    ClauseSet clauses;
+    for (const std::vector<Hazard>& of_one : hazards) {
+      for (const Hazard& hazard : of_one) clauses.insert(hazard.clause);
+    }
+    return clauses;
+  }
+
+  Breach breach;
+  Series series;
+  std::vector<std::vector<Hazard>> hazards;  // for each scenario
+};
+
+using Wanted = std::function<bool(const Breach&)>;
+
+// A fault that builds up may take longer to show in a series that has been changed.
+Series with_headroom(Series series) {
+  if (series.size() > 1 || series.back().times > 1) {
+    series.back().times = std::min(4 * series.back().times, most_repetitions);
+  }
+  return series;
+}
+
+class Inquiry {
+ public:
+  Inquiry(Examiner& examiner, const ClauseSet& known) : examiner_(examiner), known_(known) {}
+
+  bool repeat(const Series& history, const Breach& seen) {
+    const Wanted same = [&](const Breach& breach) { return breach.clause == seen.clause; };
+    const Wanted as_seen = [&](const Breach& breach) {
+      return same(breach) && seen.doubts.all().includes(breach.doubts.all());
+    };
+    Scenario last = history.back();
+    if (adopt({last}, as_seen)) return true;
+    last.times = std::min(std::max<std::size_t>(4 * history.size(), 50), most_repetitions);
+    if (adopt({last}, same)) return true;
+    if (!adopt(history, same)) return false;
+    sim::fewest(best_->series, [&](const Series& fewer) {
+      return !fewer.empty() && has_time() && adopt(fewer, same);
+    });
+    return true;
+  }
+
+  // Leaves only the hazards without which the scenario passes. Says whether it took any out.
+  bool acquit_hazards() {
+    ClauseSet needed;
+    int edits = 0;
+    for (ClauseSet left;
+         !(left = best_->hazard_clauses() - needed).empty() && edits < most_edits;) {
+      const Clause hazard = left.clauses().front();
+      if (fails_without(hazard)) {
+        ++edits;
+      } else {
+        needed.insert(hazard);
+      }
+    }
+    return edits > 0;
+  }
+
+  void shrink_scenarios() {
+    const bool is_long = best_->series.size() > few_scenarios;
+    for (std::size_t index = is_long ? best_->series.size() - 1 : 0; index < best_->series.size();
+         ++index) {
+      shrink(best_->series[index], [&](const Scenario& smaller) {
+        if (!has_time() || index >= best_->series.size()) return false;
+        Series series = best_->series;
+        series[index] = {smaller.seed, smaller.steps, series[index].times};
+        return adopt_if_no_less_clear(with_headroom(std::move(series)));
+      });
+    }
+  }
+
+  [[nodiscard]] Witness witness() const {
+    const Breach& breach = best_->breach;
+    const std::optional<Clause> hazard = hazard_to_blame();
+    if (!hazard) {
+      // A wasted wake-up is not the harm that a MUST speaks of, but it may come of that harm.
+      Doubts doubts = breach.doubts;
+      doubts.unless = doubts.unless | best_->hazard_clauses();
+      return {breach.clause, breach.message, best_->series, doubts};
+    }
+    // Where several hazards are needed, any of them may prove to do the harm alone.
+    const ClauseSet& wider = possible_causes(*hazard);
+    Doubts doubts{.following = wider,
+                  .unless = best_->hazard_clauses() - wider - ClauseSet{*hazard}};
+    if (breach.clause == *hazard) {
+      doubts.following = breach.doubts.following;
+      doubts.unless = doubts.unless | breach.doubts.unless;
+    } else if (breach.clause.level() == Level::must && breach.clause != "CALL-1") {
+      doubts.following.insert(breach.clause);
+    }
+    return {*hazard, breach.message, best_->series, doubts, true};
+  }
+
+ private:
+  [[nodiscard]] bool has_time() const { return runs_left_ > 0 && examiner_.has_patience(); }
+
+  // Runs a series in a fresh process, until a breach is wanted or the process is spoilt.
+  std::optional<Sighting> look(Series series, const Wanted& wanted) {
+    examiner_.start_afresh();
+    std::vector<std::vector<Hazard>> hazards;
+    for (Scenario& scenario : series) {
+      hazards.emplace_back();
+      for (std::size_t time = 1; time <= scenario.times; ++time, --runs_left_) {
+        Reach unused;
+        latest_ = examiner_.examine(scenario, known_, unused);
+        const auto found = std::ranges::find_if(latest_.breaches, wanted);
+        if (time == 1) {
+          // Those after the breach are no suspects, unless an earlier run has been through them.
+          const std::size_t count =
+              found == latest_.breaches.end() ? latest_.hazards.size() : found->hazards;
+          const auto before = std::span{latest_.hazards}.first(count);
+          hazards.back().assign(before.begin(), before.end());
+        }
+        if (found != latest_.breaches.end()) {
+          scenario.times = time;
+          series.resize(hazards.size());
+          return Sighting{*found, std::move(series), std::move(hazards)};
+        }
+        if (latest_.ending != Ending::finished) return std::nullopt;
+      }
+    }
+    return std::nullopt;
+  }
+
+  bool adopt(Series series, const Wanted& wanted) {
+    std::optional<Sighting> seen = look(std::move(series), wanted);
+    if (!seen) return false;
+    best_ = std::move(seen);
+    return true;
+  }
+
+  // Shrinking must not slip from one defect to another, so no hazard or doubt may come in.
+  bool adopt_if_no_less_clear(Series series) {
+    std::optional<Sighting> seen = look(std::move(series), [this](const Breach& breach) {
+      return breach.clause == best_->breach.clause &&
+             best_->breach.doubts.all().includes(breach.doubts.all());
+    });
+    if (!seen || !best_->hazard_clauses().includes(seen->hazard_clauses())) return false;
+    best_ = std::move(seen);
+    return true;
+  }
+
+  // Damaged memory shows in many ways, so any derailment counts as failing still.
+  bool fails_without(Clause hazard) {
+    const Clause symptom = best_->breach.clause;
+    const Wanted fails = [=](const Breach& breach) {
+      return breach.clause == symptom || breach.derails;
+    };
+    std::vector<Series> variants;
+    for (std::size_t index = 0; index < best_->series.size(); ++index) {
+      const auto forms = harmless_forms(best_->series[index], hazard, best_->hazards[index]);
+      variants.resize(forms.size());
+      for (std::size_t form = 0; form < forms.size(); ++form) variants[form].push_back(forms[form]);
+    }
+    return std::ranges::any_of(variants, [&](const Series& variant) {
+      return variant != best_->series && adopt_around_known_hazards(with_headroom(variant), fails);
+    });
+  }
+
+  // A variant that stops at a known defect has not passed.
+  bool adopt_around_known_hazards(Series series, const Wanted& wanted) {
+    for (int edits = 0; edits < most_edits; ++edits) {
+      if (adopt(series, wanted)) return true;
+      if (latest_.ending != Ending::known_hazard || series.size() > 1) break;
+      series = {
+          harmless_forms(series.front(), latest_.hazards.back().clause, latest_.hazards).front()};
+    }
+    return false;
+  }
+
+  // Of those that are needed: a SHOULD before a MUST, since nothing that follows from a broken
+  // SHOULD breaks one. Then the breach's own clause, and then the latest, which is the narrowest.
+  [[nodiscard]] std::optional<Clause> hazard_to_blame() const {
+    const Clause symptom = best_->breach.clause;
+    const auto rank = [&](Clause clause) {
+      return std::pair{clause.level() == Level::should, clause == symptom};
+    };
+    std::optional<Clause> blamed;
+    for (const std::vector<Hazard>& of_one : best_->hazards) {
+      for (const auto& [clause, step] : of_one) {
+        if (clause.level() == Level::must && symptom.level() == Level::should) continue;
+        if (blamed && possible_causes(*blamed).contains(clause)) continue;
+        if (!blamed || rank(clause) >= rank(*blamed)) blamed = clause;
+      }
+    }
+    return blamed;
+  }
+
+  Examiner& examiner_;
+  const ClauseSet& known_;
+  std::optional<Sighting> best_;
+  Verdict latest_;
+  std::int64_t runs_left_ = most_runs;
+};
+
+}  // namespace
+
+ClauseSet hazards_before(const Breach& breach, const Verdict& verdict) {
+  ClauseSet clauses;
+  for (const Hazard& hazard : std::span{verdict.hazards}.first(breach.hazards)) {
+    clauses.insert(hazard.clause);
+  }
+  return clauses;
+}
+
+Witness inquire(Examiner& examiner, const ClauseSet& known, const Series& history,
+                const Verdict& verdict, const Breach& breach, Shrinking shrinking) {
+  Inquiry inquiry{examiner, known};
+  if (!inquiry.repeat(history, breach)) {
+    Doubts doubts = breach.doubts;
+    doubts.unless = (doubts.unless | hazards_before(breach, verdict)) - ClauseSet{breach.clause};
+    return {breach.clause,
+            breach.message + ". It did so once, and not when the same scenarios were run again",
+            {history.back()},
+            doubts};
+  }
+  inquiry.acquit_hazards();
+  if (shrinking == Shrinking::on) {
+    inquiry.shrink_scenarios();
+    if (inquiry.acquit_hazards()) inquiry.shrink_scenarios();
+  }
+  examiner.start_afresh();
+  return inquiry.witness();
+}
+
+}  // namespace ae::properties
