@@ -11,3 +11,7 @@ add_library(ae_trial STATIC trial.cpp)
 target_link_libraries(ae_trial PRIVATE ae_properties)
 
 add_test(NAME mutants_test COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/mutants_test.py)
+
+add_library(switched_loop MODULE switched/backend.c switched/loop.c switched/timers.c)
+target_compile_definitions(switched_loop PRIVATE _GNU_SOURCE)
+set_target_properties(switched_loop PROPERTIES PREFIX "" AE_UNINSTRUMENTED ON)
