@@ -16,6 +16,7 @@ if(TARGET ae-conform)
   install(TARGETS ae_agent ae_host DESTINATION ${CMAKE_INSTALL_BINDIR}/../libexec/ae-conform)
   install(FILES $<TARGET_FILE:ae_c> RENAME libae.so
           DESTINATION ${CMAKE_INSTALL_BINDIR}/../libexec/ae-conform)
+  install(DIRECTORY sim_poller/libc/include DESTINATION ${CMAKE_INSTALL_BINDIR}/../libexec/ae-conform)
 endif()
 
 if(TARGET ae_fuzz)

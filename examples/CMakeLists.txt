@@ -25,8 +25,10 @@ set_source_files_properties(poller/test.cpp poller/mistaken.cpp PROPERTIES COMPI
 
 add_subdirectory(fuzz_kit)
 
-# A project of its own, which takes none of this build's flags: once is enough.
+# Projects of their own, which take none of this build's flags: once is enough.
 if(NOT AE_INSTRUMENT)
+  add_test(NAME example_adapter COMMAND ae-conform check ${CMAKE_CURRENT_SOURCE_DIR}/adapter --scenarios 5000)
+  set_tests_properties(example_adapter PROPERTIES LABELS examples)
   add_test(NAME example_tutorial COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tutorial/follow.sh)
   set_tests_properties(example_tutorial PROPERTIES LABELS examples TIMEOUT 600)
 endif()

@@ -3,8 +3,8 @@ find_library(AE_DWARF_LIBRARY dw REQUIRED)
 find_library(AE_ELF_LIBRARY elf REQUIRED)
 set(agent_folder libexec/ae-conform)
 
-add_library(ae_agent MODULE agent/agent.cpp agent/arena.cpp agent/heap.cpp agent/loading.cpp
-                            agent/worker.cpp)
+add_library(ae_agent MODULE agent/agent.cpp agent/arena.cpp agent/crash.cpp agent/heap.cpp
+                            agent/loading.cpp agent/worker.cpp)
 if(AE_INSTRUMENT)
   # The agent cannot be instrumented, so it gets plain copies of what it needs.
   foreach(library ae_interpreter ae_sim)
@@ -37,9 +37,10 @@ foreach(header sys/event.h port.h)
 endforeach()
 
 add_library(ae_conformance STATIC agent_process.cpp assessment.cpp foreign_subject.cpp watchdog.cpp
-            binary.cpp command.cpp
+            binary.cpp command.cpp evidence.cpp target.cpp
             inspection/debug_info.cpp inspection/dependencies.cpp inspection/elf_file.cpp
             inspection/function_names.cpp inspection/shapes.cpp
+            reproduce/c_program.cpp reproduce/helpers.cpp
             source/backend_choice.cpp source/build.cpp source/compile_commands.cpp
             source/compiler.cpp source/definitions.cpp source/project.cpp source/stand_ins.cpp)
 target_link_libraries(ae_conformance PUBLIC ae_reports

@@ -6,12 +6,15 @@
 #include <CLI/CLI.hpp>
 
 #include "conformance/ae/assessment.hpp"
-#include "conformance/ae/binary.hpp"
+#include "conformance/ae/evidence.hpp"
+#include "conformance/ae/inspection/backends.hpp"
+#include "conformance/ae/reproduce/c_program.hpp"
 #include "conformance/report/judge_options.hpp"
 #include "properties/scenario/scenario_text.hpp"
 #include "properties/scenario/trace_text.hpp"
 #include "properties/subjects/probe.hpp"
 #include "resp/server/decimal_option.hpp"
+#include "sim_poller/text/quoting.hpp"
 #include "sim_poller/text/text_file.hpp"
 
 namespace ae::conformance {
@@ -53,12 +56,17 @@ struct SubjectOptions {
   void add_to(CLI::App& command) {
     auto* const named =
         command
-            .add_option(
-                "SUBJECT", name,
-                "An executable (a path, or a name on PATH) or a shared library that exports "
-                "the ae functions. Without one, the reference loop")
+            .add_option("SUBJECT", name,
+                        "A project's folder, the loop's C or C++ source, a shared library, or an "
+                        "executable (a path, or a name on PATH). Without one, the reference loop")
             ->check(
                 [](const std::string& given) { return given.empty() ? "the name is empty" : ""; });
+    std::vector<std::string> names;
+    for (const Backend& backend : backends) names.emplace_back(backend.name);
+    command.add_option("--backend", build.backend, "Which of the source's backends to build")
+        ->transform(CLI::IsMember(names, CLI::ignore_case))
+        ->needs(named);
+    command.footer("What follows -- goes to the compiler: flags, and more sources or libraries.");
     command.add_option("--poller", poller, "The reference's poller")
         ->check(CLI::IsMember({"epoll", "sim", "kqueue", "evport", "poll", "select", "libae"}))
         ->excludes(named);
@@ -67,15 +75,28 @@ struct SubjectOptions {
         ->excludes(named);
   }
 
+  // Finds or builds the subject, if one is named.
+  void prepare() {
+    if (name.empty()) {
+      if (!build.flags.empty()) throw std::invalid_argument("name a SUBJECT before the --");
+      return;
+    }
+    for (const std::string& remark : target.emplace(name, build).remarks) {
+      fmt::print(stderr, "{}\n", sim::without_controls(remark));
+    }
+  }
+
   // With no poller named, the reference takes `usual_poller`, or if that is empty each in turn.
   [[nodiscard]] Candidate candidate(const std::string& usual_poller) const {
-    if (!name.empty()) return candidate_named(name);
+    if (target) return candidate_for(*target);
     return the_reference(poller.empty() ? usual_poller : poller, clock);
   }
 
   std::string name;
   std::string poller;
   std::string clock;
+  BuildOptions build;
+  std::optional<Target> target;
 };
 
 // The options of `check` that the other judge lacks.
@@ -119,7 +140,7 @@ Plan plan_for(const JudgeOptions& options, const CheckOptions& more) {
 
 ExitStatus check_subject(const SubjectOptions& subject, JudgeOptions& options,
                          const CheckOptions& more) {
-  options.prepare(subject.name.empty() ? "" : inspect(subject.name).path);
+  options.prepare(subject.target ? subject.target->file : "");
   const std::filesystem::path& save_to = more.save_to;
   if (!save_to.empty()) {
     std::filesystem::create_directories(save_to);
@@ -129,11 +150,12 @@ ExitStatus check_subject(const SubjectOptions& subject, JudgeOptions& options,
   Plan plan = plan_for(options, more);
   const Candidate candidate = subject.candidate(plan.exhaustive ? "epoll" : "");
   if (plan.exhaustive) plan.scenarios *= candidate.loops.size();
-  const Report report = [&] {
+  Report report = [&] {
     Progress progress{plan.scenarios / options.shards};
     plan.on_progress = [&](const Findings& findings) { progress.count(findings); };
     return assess(candidate, plan);
   }();
+  if (subject.target) add_evidence(report.rows, *subject.target, candidate.loops.front().dialect);
 
   const ExitStatus status = options.deliver(report);  // first, so that no mishap below can lose it
   for (const Row& row : report.rows) {
@@ -176,6 +198,11 @@ ExitStatus replay(const std::filesystem::path& file, const SubjectOptions& subje
   return status;
 }
 
+ExitStatus reproduce(const std::filesystem::path& file) {
+  fmt::print("{}", as_c_program(sim::parse_text_file(file, parse_series)));
+  return ExitStatus::conforms;
+}
+
 ExitStatus explain(const std::string& id) {
   const auto clause = Clause::find(absl::AsciiStrToUpper(id));
   if (!clause) {
@@ -206,13 +233,21 @@ ExitStatus run(int argc, char** argv) {
   subject.add_to(replaying);
   replaying.add_flag("--strict", strict, "A broken SHOULD fails the run too");
 
+  CLI::App& reproducing =
+      *app.add_subcommand("reproduce", "Print a scenario as a C program that needs only ae.h");
+  reproducing.add_option("FILE", file, "A scenario, such as check prints or saves")->required();
+
   std::string id;
   app.add_subcommand("explain", "Print one clause")
       ->add_option("ID", id, "Such as TIME-7")
       ->required();
 
+  char** const dashes = std::find(argv, argv + argc, std::string_view{"--"});
+  if (dashes != argv + argc) subject.build.flags.assign(dashes + 1, argv + argc);
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(dashes - argv), argv);
+    subject.prepare();
+    if (reproducing.parsed()) return reproduce(file);
     if (checking.parsed()) return check_subject(subject, options, more);
     return replaying.parsed() ? replay(file, subject, strict) : explain(id);
   } catch (const CLI::ParseError& error) {

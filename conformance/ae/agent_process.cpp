@@ -11,6 +11,9 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstring>
+
+#include "conformance/ae/command.hpp"
 
 namespace ae::conformance {
 namespace {
@@ -35,7 +38,10 @@ using properties::Fate;
   dup2(channel_fds[1], channel::socket_fd);
   dup2(channel_fds[2], channel::agent_fd);
 
-  setenv("LD_PRELOAD", fmt::format("/proc/self/fd/{}", channel::agent_fd).c_str(), 1);
+  std::string preloads = fmt::format("/proc/self/fd/{}", channel::agent_fd);
+  for (const auto& runtime : binary.preloads) preloads += ":" + runtime.native();
+  setenv("LD_PRELOAD", preloads.c_str(), 1);
+  for (const std::string& setting : binary.environment) putenv(strdup(setting.c_str()));
   setenv("LD_BIND_NOW", "1", 1);  // once, instead of in every worker
   // Freed memory is overwritten, so that a use after free shows.
   setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0:glibc.malloc.perturb=165", 1);
@@ -46,7 +52,7 @@ using properties::Fate;
                     : unsetenv(channel::library_variable);
 
   // The argument is harmless, should the agent somehow not take over.
-  const std::filesystem::path program = binary.is_library ? helper("host") : binary.path;
+  const std::filesystem::path program = binary.is_library ? installed("host") : binary.path;
   execl(program.c_str(), program.c_str(), "--version", nullptr);
   std::perror(program.c_str());
   _exit(EXIT_FAILURE);
@@ -54,14 +60,10 @@ using properties::Fate;
 
 }  // namespace
 
-std::filesystem::path helper(const char* name) {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path() / AE_AGENT_FOLDER / name;
-}
-
 AgentProcess::AgentProcess(const Binary& binary, int memory) {
   const RealDescriptor agent =
-      own(open(helper("agent.so").c_str(), O_RDONLY | O_CLOEXEC),
-          "ae-conform is not installed whole: " + helper("agent.so").string());
+      own(open(installed("agent.so").c_str(), O_RDONLY | O_CLOEXEC),
+          "ae-conform is not installed whole: " + installed("agent.so").string());
 
   std::array<int, 2> ends{};  // non-blocking, so that what a chatty subject prints is dropped
   posix::status(pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK)).or_throw("pipe");

@@ -39,9 +39,6 @@ class AgentProcess {
   pid_t id_ = 0;
 };
 
-// One of the files that are installed beside the agent.
-std::filesystem::path helper(const char* name);
-
 properties::Died death_from(int wait_status);
 
 }  // namespace ae::conformance

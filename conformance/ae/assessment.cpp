@@ -6,11 +6,9 @@
 
 #include <algorithm>
 #include <array>
-#include <fstream>
-#include <sstream>
 #include <utility>
 
-#include "conformance/ae/agent_process.hpp"
+#include "conformance/ae/command.hpp"
 #include "conformance/ae/foreign_subject.hpp"
 #include "properties/scenario/scenario_text.hpp"
 #include "properties/subjects/probe.hpp"
@@ -25,8 +23,7 @@ using namespace properties;
 constexpr std::uint64_t ample_run = 5000;
 
 std::string sha256_of(const std::filesystem::path& path) {
-  const std::string bytes =
-      (std::ostringstream{} << std::ifstream{path, std::ios::binary}.rdbuf()).str();
+  const std::string bytes = contents_of(path);
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
   return fmt::format("{:02x}", fmt::join(digest, ""));
@@ -90,10 +87,9 @@ std::string dialect_text(const Candidate& candidate) {
 
 }  // namespace
 
-Candidate candidate_named(const std::string& name) {
-  const Binary binary = inspect(name);
-  Candidate candidate{.name = name, .sha256 = sha256_of(binary.path), .loops = {}};
-  candidate.loops.emplace_back(name, start_subject(binary));
+Candidate candidate_for(const Target& target) {
+  Candidate candidate{.name = target.name, .sha256 = sha256_of(target.file), .loops = {}};
+  candidate.loops.emplace_back(target.name, start_subject(target.binary));
   return candidate;
 }
 
@@ -106,8 +102,7 @@ Candidate the_reference(const std::string& poller, const std::string& clock) {
     }
   }
   if ((poller.empty() || poller == "libae") && clock != "wall") {
-    candidate.loops.emplace_back("libae_monotonic",
-                                 start_subject(inspect(helper("libae.so").string())));
+    candidate.loops.emplace_back("libae_monotonic", start_subject(inspect(installed("libae.so"))));
   }
   if (candidate.loops.empty()) throw CannotJudge("libae has only the monotonic clock");
   return candidate;

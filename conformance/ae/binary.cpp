@@ -16,7 +16,6 @@
 #include "conformance/ae/inspection/dependencies.hpp"
 #include "conformance/ae/inspection/elf_file.hpp"
 #include "conformance/ae/inspection/function_names.hpp"
-#include "conformance/ae/source/build.hpp"
 #include "properties/subjects/probe.hpp"
 
 namespace ae::conformance {
@@ -166,11 +165,6 @@ Binary inspect(const fs::path& path) {
   binary.shapes = fit_to_shapes(binary.entry_points, DebugInfo{path});
   if (binary.is_library) prepare_library(binary, file);
   return binary;
-}
-
-Binary inspect(const std::string& name) {
-  const bool is_built = fs::is_directory(name) || (is_source(name) && fs::is_regular_file(name));
-  return is_built ? build(Project{name}, {}).binary : inspect(locate(name));
 }
 
 void keep_in_memory(Binary& binary) {

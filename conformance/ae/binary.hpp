@@ -34,9 +34,6 @@ std::filesystem::path locate(const std::string& name);
 // instead. Throws CannotJudge.
 Binary inspect(const std::filesystem::path& path);
 
-// The same for what `locate` finds, or for what is built from a folder or a source file.
-Binary inspect(const std::string& name);
-
 // Makes the binary independent of the file that it was read from.
 void keep_in_memory(Binary& binary);
 

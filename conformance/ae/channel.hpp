@@ -6,8 +6,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string_view>
 
+#include "conformance/ae/agent/crash.hpp"
+#include "conformance/ae/agent/entry_points.hpp"
 #include "properties/scenario/scenario.hpp"
 #include "properties/scenario/trace.hpp"
 #include "properties/subjects/dialect.hpp"
@@ -29,8 +32,13 @@ inline constexpr int agent_fd = 5;  // preloaded by number, since LD_PRELOAD can
 // Set when the subject is a library, which the agent then loads into an empty program.
 inline constexpr const char* library_variable = "AE_CONFORM_LIBRARY";
 
+// Set to a file that takes what the subject prints during scenarios, which is otherwise dropped.
+inline constexpr const char* errors_variable = "AE_CONFORM_ERRORS";
+
 // The agent maps this for reading only, and the judge never reads it.
 struct Request {
+  EntryPoints entry_points;
+  std::optional<std::size_t> abort_at;  // an index in the trace, to learn the stack there
   properties::Dialect dialect;
   std::uint64_t seed;
   std::size_t step_count;
@@ -48,6 +56,7 @@ inline std::size_t seal_of(const properties::Record& record, std::size_t index) 
 }
 
 struct Results {
+  Crash crash;
   // The trace ends at the first record whose seal is wrong.
   std::array<SealedRecord, properties::longest_trace + 1> records;
 };

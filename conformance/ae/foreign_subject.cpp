@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstring>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "conformance/ae/agent_process.hpp"
@@ -76,7 +77,12 @@ std::string why_it_did_not_start(Died death, const std::string& errors) {
 
 class ForeignSubject final : public Subject {
  public:
-  explicit ForeignSubject(Binary binary) : binary_(std::move(binary)) { start(); }
+  ForeignSubject(Binary binary, Observer observer)
+      : binary_(std::move(binary)), observer_(std::move(observer)) {
+    request_->entry_points = binary_.entry_points;
+    request_->abort_at = observer_.abort_at;
+    start();
+  }
 
   [[nodiscard]] Dialect declared_dialect() const override { return declared_; }
   [[nodiscard]] bool is_fresh() const override { return is_fresh_; }
@@ -100,6 +106,9 @@ class ForeignSubject final : public Subject {
     } else if (reply->kind == Reply::Kind::worker_ended) {
       read_trace();
       end_trace_with(death_from(reply->value));
+      const Crash crash = std::exchange(results_->crash, {});
+      excuse_missing_symbol(crash, binary_);
+      if (observer_.on_death) observer_.on_death(crash);
       await_next_worker();
     } else {
       const bool is_whole = read_trace() == reply->value;
@@ -121,8 +130,10 @@ class ForeignSubject final : public Subject {
   void start() {
     agent_.reset();
     agent_.emplace(binary_, memory_.get());
-    if (const auto death = await_worker())
+    if (const auto death = await_worker()) {
+      excuse_missing_symbol(Crash{results_->crash}, binary_);
       throw CannotJudge(why_it_did_not_start(*death, agent_->errors()));
+    }
   }
 
   // A subject can end or stop the agent too.
@@ -166,6 +177,7 @@ class ForeignSubject final : public Subject {
   }
 
   Binary binary_;
+  Observer observer_;
   RealDescriptor memory_ = shared_file();
   Mapped<channel::Request> request_{memory_, 0};
   Mapped<channel::Results> results_{memory_, channel::results_offset};
@@ -178,8 +190,8 @@ class ForeignSubject final : public Subject {
 
 }  // namespace
 
-std::unique_ptr<Subject> start_subject(const Binary& binary) {
-  return std::make_unique<ForeignSubject>(binary);
+std::unique_ptr<Subject> start_subject(const Binary& binary, Observer observer) {
+  return std::make_unique<ForeignSubject>(binary, std::move(observer));
 }
 
 }  // namespace ae::conformance

@@ -20,6 +20,7 @@ std::optional<std::string_view> unmet_need(Clause clause, const Dialect& dialect
       {dialect.creation_can_fail, "a poller that is a kernel object", {"SET-2"}},
       {dialect.registration_can_fail, "a poller that registers with the kernel", {"FILE-3"}},
       {dialect.opens_descriptor, "a poller with a descriptor", {"POLLER-3"}},
+      {dialect.fixed_size == 0, "a set size", {"SET-3"}},
       {has.main, "aeMain and aeStop", {"LIFE-1", "LIFE-2"}},
       {has.resize, "aeResizeSetSize", {"SET-4", "SET-5", "SET-6"}},
       {has.mask, "aeGetFileEvents", {"FILE-6", "FILE-7"}},

@@ -43,6 +43,7 @@ struct Dialect {
   bool retries_poll = false;  // after a signal, which under aeMain looks like the next iteration
   bool wide_periods = false;  // a timer's callback returns `long long`
   int batch_limit = 0;        // that it sets itself, of what the kernel reported; 0 is none
+  int fixed_size = 0;         // of the set, where aeCreateEventLoop takes none
 
   // What can be seen of it.
   bool has_own_process = false;

@@ -165,6 +165,7 @@ class Interpreter final : World::Witness {
   }
 
   void create(int size) {
+    if (dialect_.fixed_size > 0) size = dialect_.fixed_size;
     world_.begin_refusable_call();
     call(Create{size}, [&] {
       loop_ = api_.create(size);

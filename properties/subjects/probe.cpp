@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <numeric>
 #include <vector>
 
 #include "properties/scenario/notation.hpp"
@@ -61,6 +63,7 @@ class Prober {
 
   Dialect probe() && {
     find_poller();
+    find_fixed_size();
     find_own_descriptors();
     find_batch_limit();
     find_clock();
@@ -102,6 +105,26 @@ class Prober {
         observe("watch 3 read A\ninterrupt\nrun files").all<PollBegan>().size() > 1;
     const auto left = observe("timer t1 1ms").all<Leftovers>();
     dialect_.heap_is_visible = !left.empty() && left.front().bytes_allocated > 0;
+  }
+
+  // A loop that takes no size refuses from the same descriptor up, whatever size it is given.
+  void find_fixed_size() {
+    const auto refuses = [this](int size, int fd) {
+      const auto results =
+          observe(fmt::format("create {}\nwatch {} read A", size, fd)).all<Returned>();
+      return results.size() > 1 && results[1].value == ae_err && results[1].error != EBADF;
+    };
+    constexpr int small = 8;
+    constexpr int beyond_any = 1 << 24;
+    if (declared_.has.size || declared_.has.resize || refuses(small, 4 * small)) return;
+    if (!refuses(small, beyond_any)) return;
+    int accepted = 4 * small;
+    int refused = beyond_any;
+    while (refused - accepted > 1) {
+      const int fd = std::midpoint(accepted, refused);
+      (refuses(small, fd) ? refused : accepted) = fd;
+    }
+    if (refuses(2 * small, refused) && !refuses(2 * small, accepted)) dialect_.fixed_size = refused;
   }
 
   void find_own_descriptors() {
@@ -211,6 +234,7 @@ std::string text(const Dialect& dialect) {
     if (!present) missing.push_back(name);
   }
   std::string traits;
+  if (dialect.fixed_size > 0) traits += fmt::format("; a set of {}", dialect.fixed_size);
   if (dialect.wide_periods) traits += "; long long periods";
   if (dialect.watches_own_descriptor) traits += "; watches a descriptor of its own";
   if (dialect.batch_limit > 0)

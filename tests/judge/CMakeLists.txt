@@ -20,6 +20,9 @@ if(TARGET ae-conform)
   add_test(NAME reports_test COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/reports_test.py
            $<TARGET_FILE:ae-conform> $<TARGET_FILE:fork_conforms_subject>)
 
+  add_test(NAME forks_test COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/forks_test.py
+           $<TARGET_FILE:ae-conform>)
+
   # What it tests runs in the agent, which is never instrumented.
   if(NOT AE_INSTRUMENT)
     add_test(NAME subtle_faults_test COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/subtle_faults_test.py

@@ -13,5 +13,6 @@ files=("$@")
 clang-format-19 --dry-run --Werror "${files[@]}"
 
 # Headers are checked with the sources that include them. The largest go first, to end together.
-printf '%s\n' "${files[@]}" | grep -E '\.c(pp)?$' | xargs -d '\n' ls -S |
+# The project that ae-conform is tested on is meant to be hard to compile.
+printf '%s\n' "${files[@]}" | grep -E '\.c(pp)?$' | grep -v '^tests/judge/project/' | xargs -d '\n' ls -S |
   xargs -d '\n' -n 1 -P "$jobs" clang-tidy-19 -p build/sanitize --quiet --extra-arg=-fno-caret-diagnostics

@@ -1,6 +1,7 @@
 // Preloaded into a subject, whose own `main` then never runs. conformance/ae/channel.hpp has the
 // plan.
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -25,6 +26,14 @@ T& map_shared(int protection, off_t offset) {
   return *static_cast<T*>(shared);
 }
 
+// What the subject says once it has started is dropped, unless the judge has asked for it.
+void redirect_errors() {
+  const char* const wanted = std::getenv(channel::errors_variable);
+  const int file = open(wanted == nullptr ? "/dev/null" : wanted, O_WRONLY | O_APPEND);
+  dup2(file, STDERR_FILENO);
+  close(file);
+}
+
 int serve(int /*argc*/, char** /*argv*/, char** /*environment*/) {
   // However ae-conform ends, this process gets SIGTERM, and takes its group with it.
   std::signal(SIGTERM, [](int) { kill(0, SIGKILL); });
@@ -32,13 +41,14 @@ int serve(int /*argc*/, char** /*argv*/, char** /*environment*/) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   prctl(PR_SET_DUMPABLE, 0);  // crashes are expected, and by the hundred
 
-  prepare_for_work(map_shared<channel::Request>(PROT_READ, 0),
+  const auto& request = map_shared<channel::Request>(PROT_READ, 0);
+  prepare_for_work(request,
                    map_shared<channel::Results>(PROT_READ | PROT_WRITE, channel::results_offset));
   dup2(STDIN_FILENO, channel::memory_fd);  // which is /dev/null, and keeps the number taken
   sim::reserve_descriptors_up_to(channel::agent_fd);
-  const properties::Api api = load_subject();
+  const properties::Api api = load_subject(request.entry_points);
   const properties::Dialect declared = dialect_of(api);
-  dup2(STDOUT_FILENO, STDERR_FILENO);  // /dev/null too: only start-up errors are of interest
+  redirect_errors();
 
   for (;;) {
     const pid_t worker = fork();

@@ -42,6 +42,7 @@ class SharedTrace final : public Recorder {
     stored.record = record;
     stored.seal = channel::seal_of(stored.record, index);
     latest_ = record.at;
+    if (index == request->abort_at) std::abort();
     if (index + 1 == longest_trace) _exit(EXIT_FAILURE);  // the subject may never return
   }
 
@@ -143,6 +144,7 @@ void prepare_for_work(const channel::Request& shared_request, channel::Results& 
   request = &shared_request;
   results = &shared_results;
   heap::prepare(die_of);
+  record_crashes_in(results->crash);
 }
 
 void work(const Api& api, const Dialect& declared) {

@@ -67,6 +67,9 @@ Type::Kind kind_of_value(Die type) {
 Type::Kind kind_of(std::optional<Die> type) {
   if (!type) return Type::Kind::nothing;
   const int tag = dwarf_tag(&*type);
+  // Such as Rust's Option of a function.
+  if (tag == DW_TAG_structure_type && dwarf_bytesize(&*type) == sizeof(void*))
+    return Type::Kind::pointer;
   if (tag != DW_TAG_pointer_type && tag != DW_TAG_reference_type) return kind_of_value(*type);
   std::optional<Die> target = type_of(type);
   if (!target) return Type::Kind::pointer;

@@ -61,7 +61,7 @@ bool serves_as(Type::Kind actual, Type::Kind expected) {
 bool begin_alike(const std::vector<Type>& actual, const std::vector<Type>& expected) {
   const auto fits = [](const Type& wanted, const Type& given) {
     // An adapter may well take its callbacks as plain pointers.
-    if (wanted.kind == callback && given.kind == pointer) return true;
+    if (wanted.kind == callback && given.kind != callback) return serves_as(given.kind, pointer);
     return serves_as(given.kind, wanted.kind) && begin_alike(given.parameters, wanted.parameters);
   };
   return std::ranges::mismatch(expected, actual, fits).in1 == expected.end();
