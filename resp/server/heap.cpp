@@ -45,23 +45,29 @@ void Heap::settle() {
   std::free(block);
 }
 
+void Heap::start_returning(std::size_t bytes) {
+  heap_end_ = address_of(sbrk(0));
+  left_to_claim_ = next_claim_ = bytes;
+}
+
 // malloc_trim has no way to stop early. But the pages of a block that we hold are ours to drop.
-void Heap::claim_free_blocks(std::size_t bytes) {
-  const std::uintptr_t heap_end = address_of(sbrk(0));
-  for (std::size_t size = bytes; size >= smallest_claim && claimed_.size() < most_claims;) {
-    auto* block = static_cast<char*>(std::malloc(size));
-    if (block != nullptr && address_of(block) + size <= heap_end) {
-      claimed_.emplace_back(block, size);
-      bytes -= size;
-      size = std::min(size, bytes);
-    } else {
-      std::free(block);  // it is new memory, so no free block is that large
-      size /= 2;
-    }
+void Heap::claim_a_block() {
+  auto* block = static_cast<char*>(std::malloc(next_claim_));
+  if (block != nullptr && address_of(block) + next_claim_ <= heap_end_) {
+    claimed_.emplace_back(block, next_claim_);
+    left_to_claim_ -= next_claim_;
+    next_claim_ = claimed_.size() < most_claims ? std::min(next_claim_, left_to_claim_) : 0;
+  } else {
+    std::free(block);  // it is new memory, so no free block is that large
+    next_claim_ /= 2;
   }
 }
 
 bool Heap::return_some(std::size_t bytes) {
+  if (next_claim_ >= smallest_claim) {
+    claim_a_block();
+    return true;
+  }
   if (claimed_.empty()) return false;
   std::span<char>& block = claimed_.back();
   const std::size_t kept = block.size() - std::min(bytes, block.size());

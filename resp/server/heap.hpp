@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -20,14 +21,19 @@ class Heap {
   // Has the allocator merge and sort what has been freed since the last call.
   static void settle();
 
-  // Sets aside up to `bytes` of the heap's large free blocks.
-  void claim_free_blocks(std::size_t bytes);
+  // Up to `bytes` of the heap's large free blocks are to go back to the system.
+  void start_returning(std::size_t bytes);
 
-  // Returns about `bytes` of those to the system. True if more are left.
+  // Sets one of those aside or, once all have been, returns about `bytes`. True if more is left.
   bool return_some(std::size_t bytes);
 
  private:
+  void claim_a_block();
+
   std::vector<std::span<char>> claimed_;
+  std::uintptr_t heap_end_ = 0;
+  std::size_t left_to_claim_ = 0;
+  std::size_t next_claim_ = 0;
 };
 
 }  // namespace ae::resp

@@ -48,7 +48,7 @@ class Reclaimer {
     const std::size_t used = store_.memory();
     const bool is_falling = used + worth_returning / 4 < std::exchange(used_at_last_look_, used);
     if (!heap_ || is_busy_ || is_falling || peak_ < used + used / 4 + worth_returning) return;
-    heap_->claim_free_blocks(2 * (std::exchange(peak_, used) - used));
+    heap_->start_returning(2 * (std::exchange(peak_, used) - used));
   }
 
  private:

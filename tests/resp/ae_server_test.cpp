@@ -101,8 +101,10 @@ class ResidentMemory : public testing::Test {
   }
 
   std::size_t mebibytes() { return statm_bytes(server, Pages::resident) >> 20U; }
+
+  // The server leaves the last 4 MiB alone, and any free block under 128 KiB.
   bool falls_back() {
-    return eventually([&] { return mebibytes() <= when_empty + 6; });
+    return eventually([&] { return mebibytes() <= when_empty + 14; });
   }
 
   RedisServer server{ae_server};
