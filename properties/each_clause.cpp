@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -26,7 +25,8 @@ void PrintTo(Clause clause, std::ostream* out) { *out << clause.id(); }
 namespace each_clause {
 namespace {
 
-std::set<Clause> reported;  // by an earlier test, so that one defect does not fail them all
+// One defect would fail most of these tests, and each would have to shrink it again.
+std::optional<Clause> found_broken;
 
 std::vector<Probed>& loops() {
   static std::vector<Probed> all = [] {
@@ -67,6 +67,7 @@ struct FirstFailure {
 class EachClause : public testing::TestWithParam<Clause> {};
 
 TEST_P(EachClause, IsReachedAndHolds) {
+  if (found_broken) GTEST_SKIP() << "Mend " << found_broken->id() << " first";
   const Clause aim = GetParam();
   std::vector<Probed*> applicable;
   for (Probed& loop : loops()) {
@@ -75,8 +76,8 @@ TEST_P(EachClause, IsReachedAndHolds) {
   if (applicable.empty()) GTEST_SKIP() << "It needs " << *unmet_need(aim, loops().front().dialect);
 
   std::vector<Probed*> unreached = applicable;
-  std::optional<FirstFailure>
-      first;  // RapidCheck would shrink towards any failure: hold it to this one
+  // RapidCheck would shrink towards any failure, so it is held to the first.
+  std::optional<FirstFailure> first;
   std::string complaint = "RapidCheck has printed why";
   bool has_run = false;
   const bool holds = rc::check(std::string{aim.id()}, [&] {
@@ -89,7 +90,7 @@ TEST_P(EachClause, IsReachedAndHolds) {
         std::erase(unreached, loop);
       }
       for (const auto& [clause, failure] : findings.failures) {
-        if (reported.contains(clause) || (first && first->clause != clause)) continue;
+        if (failure.follows_from || (first && first->clause != clause)) continue;
         first = FirstFailure{loop, clause};
         complaint =
             fmt::format("{} breaks {}: {}", loop->name, clause.id(), failure.witness.message);
@@ -100,10 +101,9 @@ TEST_P(EachClause, IsReachedAndHolds) {
     has_run = true;
   });
 
-  if (first) reported.insert(first->clause);
+  if (first) found_broken = first->clause;
   ASSERT_TRUE(holds) << complaint;
-  if (!has_run) return;           // `reproduce=` has named other properties
-  if (!reported.empty()) return;  // a defect may stand in the way of this clause
+  if (!has_run) return;  // `reproduce=` has named other properties
   for (Probed* loop : unreached) expect_reachable(*loop, aim);
 }
 

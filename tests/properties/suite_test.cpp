@@ -47,8 +47,9 @@ TEST(Suite, APropertyCatchesAWrongPollerAndItsShrunkFailureReproduces) {
 }
 
 TEST(Suite, TheCheckerCatchesItInAShortScenarioThatReproduces) {
-  const Finished found = run({mistaken, "--gtest_filter=*/DISP_4"});
+  const Finished found = run({mistaken, "--gtest_filter=Spec/*"});
   EXPECT_EQ(found.status, 1);
+  EXPECT_THAT(found.output, HasSubstr("[  FAILED  ] 1 test,"));
   EXPECT_THAT(found.output, HasSubstr("splitting_monotonic breaks "));
   const std::string scenario = between(found.output, "Scenario:\n", "\n\n");
   EXPECT_LE(properties::parse_scenario(scenario).steps.size(), 5U) << scenario;
