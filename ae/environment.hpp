@@ -58,6 +58,10 @@ class Environment {
   virtual Loop& loop() = 0;
   [[nodiscard]] virtual const char* poller_name() const = 0;
 
+  // From now on the signal runs `hook` from the loop, like any handler, and in place of any earlier
+  // hook for that signal.
+  virtual Result<> on_signal(int number, Hook hook) = 0;
+
   virtual Instant monotonic_time() = 0;
   virtual Instant wall_time() = 0;
 
@@ -67,6 +71,7 @@ class Environment {
   virtual Result<int> accept(int listener) = 0;
   virtual Result<int> connect(Endpoint endpoint) = 0;
   virtual Result<std::uint16_t> local_port(int fd) = 0;
+  virtual Result<Endpoint> peer(int fd) = 0;
   virtual Result<> take_error(int fd) = 0;
   virtual Result<> set_no_delay(int fd) = 0;
   virtual Result<std::size_t> read(int fd, std::span<char> buffer) = 0;

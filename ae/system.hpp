@@ -143,6 +143,7 @@ concept StreamSystem =
       { system.socket_pair() } -> std::same_as<Result<FdPair>>;
       { system.listen(endpoint, int{}) } -> std::same_as<Result<int>>;  // port 0: any free one
       { system.local_port(fd) } -> std::same_as<Result<std::uint16_t>>;
+      { system.peer(fd) } -> std::same_as<Result<Endpoint>>;  // getpeername
       { system.accept(fd) } -> std::same_as<Result<int>>;
       { system.connect(endpoint) } -> std::same_as<Result<int>>;  // settled once writable
       { system.take_error(fd) } -> std::same_as<Result<>>;        // SO_ERROR

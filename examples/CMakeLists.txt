@@ -25,6 +25,25 @@ set_source_files_properties(poller/test.cpp poller/mistaken.cpp PROPERTIES COMPI
 
 add_subdirectory(fuzz_kit)
 
+if(TARGET ae_spawn)
+  # Each runs other programs by the hundred, so only the test is instrumented.
+  add_executable(c_server spawn/server.c)
+  set_target_properties(c_server PROPERTIES AE_UNINSTRUMENTED ON)
+  ae_example(c_mistakes spawn/mistakes.cpp ae::sim)
+  target_compile_definitions(c_mistakes PRIVATE SERVER="$<TARGET_FILE:c_server>")
+  add_dependencies(c_mistakes c_server)
+  set_tests_properties(example_c_mistakes PROPERTIES ENVIRONMENT AE_SEEDS=100)
+
+  add_executable(power_cut spawn/power_cut.cpp)
+  target_link_libraries(power_cut PRIVATE ae::sim)
+  set(redis ${PROJECT_SOURCE_DIR}/build/packages/redis-server-7.4.7/bin/redis-server)
+  add_test(NAME example_power_cut_always COMMAND power_cut ${redis} always)
+  add_test(NAME example_power_cut_everysec COMMAND power_cut ${redis} everysec)
+  set_tests_properties(example_power_cut_everysec PROPERTIES LABELS examples
+                       PASS_REGULAR_EXPRESSION "check failed: no acknowledged write is lost")
+  set_tests_properties(example_power_cut_always PROPERTIES LABELS examples ENVIRONMENT AE_SEEDS=30)
+endif()
+
 # Projects of their own, which take none of this build's flags: once is enough.
 if(NOT AE_INSTRUMENT)
   add_test(NAME example_adapter COMMAND ae-conform check ${CMAKE_CURRENT_SOURCE_DIR}/adapter --scenarios 5000)

@@ -1,8 +1,11 @@
 #pragma once
 
-#include "ae/environment.hpp"
+#include <forward_list>
+
+#include "ae/system_environment.hpp"
 #include "real_pollers/default_loop.hpp"
 #include "real_pollers/real_system.hpp"
+#include "real_pollers/signal_pipe.hpp"
 
 namespace ae {
 
@@ -12,42 +15,24 @@ namespace ae {
 //   Server server{environment};
 //   environment.loop().run().or_throw("polling");
 template <Poller P = DefaultPoller>
-class RealEnvironment final : public Environment {
+class RealEnvironment final : public SystemEnvironment<RealSystem> {
  public:
+  RealEnvironment() : SystemEnvironment(real_system) {}
+
   Loop& loop() override { return loop_; }
   [[nodiscard]] const char* poller_name() const override { return P::name; }
 
-  Instant monotonic_time() override { return os_.monotonic_time(); }
-  Instant wall_time() override { return os_.wall_time(); }
-
-  Result<FdPair> pipe() override { return os_.pipe(); }
-  Result<FdPair> socket_pair() override { return os_.socket_pair(); }
-  Result<int> listen(Endpoint at, int backlog) override { return os_.listen(at, backlog); }
-  Result<int> accept(int listener) override { return os_.accept(listener); }
-  Result<int> connect(Endpoint endpoint) override { return os_.connect(endpoint); }
-  Result<std::uint16_t> local_port(int fd) override { return os_.local_port(fd); }
-  Result<> take_error(int fd) override { return os_.take_error(fd); }
-  Result<> set_no_delay(int fd) override { return os_.set_no_delay(fd); }
-  Result<std::size_t> read(int fd, std::span<char> to) override { return os_.read(fd, to); }
-  Result<std::size_t> write(int fd, std::string_view from) override { return os_.write(fd, from); }
-  Result<std::size_t> receive(int fd, std::span<char> to) override { return os_.receive(fd, to); }
-  Result<std::size_t> send(int fd, std::string_view from) override { return os_.send(fd, from); }
-  Result<> shutdown(int fd, Shutdown how) override { return os_.shutdown(fd, how); }
-  Result<> close(int fd) override { return os_.close(fd); }
-
-  Result<int> open(const std::string& path, OpenMode mode) override { return os_.open(path, mode); }
-  Result<> sync(int fd) override { return os_.sync(fd); }
-  Result<> truncate(int fd, std::uint64_t size) override { return os_.truncate(fd, size); }
-  Result<> lock(int fd) override { return os_.lock(fd); }
-  Result<> sync_directory(const std::string& path) override { return os_.sync_directory(path); }
-  Result<> rename(const std::string& from, const std::string& to) override {
-    return os_.rename(from, to);
+  Result<> on_signal(int number, Hook hook) override {
+    if (!hook) return std::errc::invalid_argument;
+    const auto reader = signal_pipes_.emplace_front().open(number);
+    if (!reader) {
+      signal_pipes_.pop_front();
+      return reader.error();
+    }
+    return loop_.watch(*reader, Mask::readable, [hook](int fd, Mask) mutable {
+      if (char byte = 0; RealSystem::read(fd, {&byte, 1})) hook();
+    });
   }
-  Result<> unlink(const std::string& path) override { return os_.unlink(path); }
-  Result<FileStatus> file_status(int fd) override { return os_.file_status(fd); }
-  Result<FileStatus> path_status(const std::string& path) override { return os_.path_status(path); }
-  Result<std::string> real_path(const std::string& path) override { return os_.real_path(path); }
-  Result<> copy_access(int from, int to) override { return os_.copy_access(from, to); }
 
  private:
   Result<> change(int fd, Mask before, Mask after) override {
@@ -57,8 +42,8 @@ class RealEnvironment final : public Environment {
     return poller_.poll(timeout, batch);
   }
 
-  RealSystem os_;
-  P poller_{os_};
+  std::forward_list<SignalPipe> signal_pipes_;  // newest first, which is how they are undone
+  P poller_{real_system};
   Loop loop_{*this, any_descriptor};
 };
 

@@ -104,6 +104,16 @@ class RealSystem : public posix::EpollCalls,
     return ntohs(address.sin_port);
   }
 
+  static Result<Endpoint> peer(int fd) {
+    sockaddr_in address{};
+    socklen_t length = sizeof address;
+    if (::getpeername(fd, reinterpret_cast<sockaddr*>(&address), &length) != 0) {
+      return posix::last_error();
+    }
+    if (address.sin_family != AF_INET) return std::errc::address_family_not_supported;
+    return Endpoint{ntohs(address.sin_port), ntohl(address.sin_addr.s_addr)};
+  }
+
   static Result<> take_error(int fd) {
     int pending = 0;
     socklen_t length = sizeof pending;

@@ -65,6 +65,15 @@ struct TimerSetting {
   Duration interval{};
 };
 
+// How a connect reaches its listener.
+struct Approach {
+  Duration delay{};
+  bool ignores_backlog = false;
+};
+
+// getpeername refuses a connection that has ended, but accept still gives its address.
+enum class Ended : std::uint8_t { refused, allowed };
+
 inline constexpr std::size_t pipe_bytes = 65'536;  // what Linux's pipes hold
 
 struct Options {
@@ -151,7 +160,8 @@ class Kernel {
   Result<FdPair> pipe(std::size_t capacity);
   Result<FdPair> socket_pair() { return socket_pair(options_.buffer_bytes); }
   Result<FdPair> socket_pair(std::size_t capacity);
-  Result<std::size_t> unread_bytes(int fd);  // FIONREAD
+  Result<std::size_t> unread_bytes(int fd);                // FIONREAD
+  Result<> set_receive_buffer(int fd, std::size_t bytes);  // no less than it holds already
   Result<> take_error(int fd);
   Result<std::size_t> read(int fd, std::span<char> buffer);
   Result<std::size_t> write(int fd, std::string_view bytes);
@@ -169,19 +179,32 @@ class Kernel {
   // How long until a timerfd is next readable. A loop that sleeps on one has this for its timeout.
   [[nodiscard]] Timeout until_next_timer() const;
 
-  // ---- TCP (tcp.cpp) ----------------------------------------------------------------------------
+  // ---- Connections (connections.cpp; tcp.cpp has how they end) ----------------------------------
 
   Result<int> listen(Endpoint endpoint, int backlog);
   Result<int> connect(Endpoint endpoint);
-  Result<int> accept(int listener);
+  Result<int> accept(int fd);
   Result<std::uint16_t> local_port(int fd);
-  Result<std::uint16_t> peer_port(int fd);  // unlike getpeername, even after a reset
+  Result<Endpoint> peer(int fd);
   Result<> set_no_delay(int fd);
+
+  // The same step by step, in any family. A connect is settled once its socket is writable.
+  Result<int> socket(Family family);
+  Result<> set_ipv6_only(int fd, bool only);
+  Result<> bind(int fd, const Address& address);
+  Result<> start_listening(int fd, int backlog);
+  Result<> start_connecting(int fd, const Address& target, Approach approach);
+  Result<Address> local_address(int fd);
+  Result<Address> peer_address(int fd, Ended ended = Ended::refused);
+  std::vector<Address> listening_addresses();
 
   // ---- Readiness (readiness.cpp) ----------------------------------------------------------------
 
   // Everything that poll(2) could report of `fd` at this moment.
   [[nodiscard]] Events readiness(int fd) const;
+
+  // Raises an edge on each queue that `fd` is ready for, as if that had only now come about.
+  void report_afresh(int fd);
 
   Result<int> poll(std::span<PollFd> fds, int milliseconds);
   Result<int> poll(std::span<PollFd> fds, Timeout timeout);  // ppoll
@@ -265,6 +288,7 @@ class Kernel {
   void release(FileId id);
   bool run_next_event(Instant limit);
   void set_alarm(FileId id, std::optional<Instant> when);
+  void ring_alarm(FileId id);
 
   void check_invariants_now_and_then();
   void check_file(FileId id) const;
@@ -286,8 +310,16 @@ class Kernel {
   [[nodiscard]] static Events readiness_of(const Counter& counter);
   [[nodiscard]] Events readiness_of(const Timer& timer) const;
 
-  [[nodiscard]] FileId listener_on(std::uint16_t port) const;
+  Listener& listener(FileId id) { return std::get<Listener>(file(id).object); }
+  Result<Listener*> unconnected(int fd, std::errc if_connected);
+  FileId listener_at(const Address& target);
   std::uint16_t ephemeral_port();
+  void knock(FileId client, bool ignores_backlog);
+  void knock_again();
+  void end_attempt(FileId client);
+  void give_up_connecting(FileId client, std::errc cause);
+  void stop_listening(FileId id, const Listener& closing);
+
   [[nodiscard]] bool has_ended(const Stream& end) const;
   Result<> shut_down_tcp(FileId id, Shutdown how);
   void disconnect_tcp(const Stream& closing);
@@ -333,7 +365,8 @@ class Kernel {
   std::vector<File> files_;
   std::vector<FileId> unused_files_;
   std::map<FileId, Events> latest_full_batch_;
-  std::map<std::uint16_t, FileId> listeners_;
+  std::vector<FileId> bound_;
+  std::vector<FileId> kept_out_;  // connects that found a backlog full, oldest first
   std::uint16_t latest_port_ = 0;
   std::map<std::string, Contents> disk_;
   std::map<Inode, Contents> unnamed_;          // still open, or a power cut may bring them back

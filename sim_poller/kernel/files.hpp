@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "ae/system.hpp"
+#include "sim_poller/kernel/address.hpp"
 
 // What a simulated descriptor can refer to. Plain data: the rules are the kernel's.
 namespace ae::sim {
@@ -42,29 +43,36 @@ class ByteQueue {
 // One end of a pipe or of a connection.
 struct Stream {
   enum class Kind : std::uint8_t { pipe_reader, pipe_writer, local_socket, tcp_socket };
+  enum class Phase : std::uint8_t { settled, on_its_way, kept_out };  // of a connect
 
   [[nodiscard]] bool is_socket() const {
     return kind == Kind::local_socket || kind == Kind::tcp_socket;
   }
 
   Kind kind;
-  std::size_t capacity = 0;    // of each direction
+  std::size_t capacity = 0;    // of its inbox
   FileId peer = FileId::none;  // none once the other end has closed
+  Phase phase = Phase::settled;
   ByteQueue inbox{};
   std::vector<std::size_t> unread_writes{};  // of a local socket: what is left of each, in order
   bool read_shut = false;                    // an empty inbox is the end of the stream
   bool write_shut = false;
-  bool stays_full = false;  // of a pipe whose reader closed without making room
+  std::size_t left_unread = 0;  // of a pipe, by a reader that has closed
   bool no_delay = false;
   bool fin_received = false;  // of TCP, where `read_shut` may also be this end's own doing
   bool was_reset = false;
   std::errc pending_error{};  // reported once
-  std::uint16_t port = 0;
-  std::uint16_t peer_port = 0;
+  Address address{};
+  Address peer_address{};
 };
 
+// A socket that is not connected: it listens, or may yet listen or connect.
 struct Listener {
-  std::uint16_t port;
+  Address address;
+  bool is_bound = false;
+  bool listens = false;
+  bool ipv6_only = false;
+  std::size_t backlog = 0;
   std::vector<FileId> waiting{};
 };
 

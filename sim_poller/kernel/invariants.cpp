@@ -39,8 +39,8 @@ void Kernel::check_invariants() const {
   for (std::size_t index = 0; index < files_.size(); ++index) {
     const File& each = files_[index];
     check_file(static_cast<FileId>(index));
-    if (const auto* listener = std::get_if<Listener>(&each.object)) {
-      for (const FileId id : listener->waiting) own(id, true);
+    if (const auto* socket = std::get_if<Listener>(&each.object)) {
+      for (const FileId id : socket->waiting) own(id, true);
     }
     if (const auto* set = std::get_if<Queue>(&each.object)) candidates += set->candidates.size();
     for (const Interest& interest : each.interests) queued += interest.queued ? 1 : 0;
@@ -68,9 +68,14 @@ void Kernel::check_file(FileId id) const {
   }
   if (const auto* end = std::get_if<Stream>(&file(id).object)) {
     require(end->inbox.size() <= end->capacity, "a buffer holds no more than its capacity");
+    require(std::ranges::count(kept_out_, id) == (end->phase == Stream::Phase::kept_out ? 1 : 0),
+            "a connect is listed exactly while a backlog keeps it out");
     if (end->peer == FileId::none) return;
     const auto* peer = std::get_if<Stream>(&file(end->peer).object);
     require(peer != nullptr && peer->peer == id, "the two ends of a stream name each other");
+  } else if (const auto* socket = std::get_if<Listener>(&file(id).object)) {
+    require(std::ranges::count(bound_, id) == (socket->is_bound ? 1 : 0),
+            "a socket is listed exactly while it is bound");
   } else if (const auto* set = std::get_if<Queue>(&file(id).object)) {
     for (const Queue::Member member : set->candidates) {
       const auto is_queued_here = [&](const Interest& interest) {

@@ -33,13 +33,23 @@ void Kernel::set_alarm(FileId id, std::optional<Instant> when) {
   if (when) scheduled_.emplace(*when, Scheduled{{}, id});
 }
 
+void Kernel::ring_alarm(FileId id) {
+  file(id).alarm.reset();
+  if (std::holds_alternative<Timer>(file(id).object)) {
+    notify(id, Events::in);
+  } else if (stream(id).phase == Stream::Phase::on_its_way) {
+    knock(id, /*ignores_backlog=*/false);
+  } else {
+    give_up_connecting(id, std::errc::timed_out);
+  }
+}
+
 bool Kernel::run_next_event(Instant limit) {
   if (scheduled_.empty() || scheduled_.begin()->first > limit) return false;
   const auto next = scheduled_.extract(scheduled_.begin());
   now_ = std::max(now_, next.key());
   if (const FileId id = next.mapped().alarm_of; id != FileId::none) {
-    file(id).alarm.reset();
-    notify(id, Events::in);
+    ring_alarm(id);
   } else {
     next.mapped().event(*this);
   }
@@ -147,13 +157,10 @@ void Kernel::release(FileId id) {
   }
   auto closing = std::exchange(file(id).object, {});
   if (auto* end = std::get_if<Stream>(&closing)) {
+    std::erase(kept_out_, id);
     disconnect(*end);
-  } else if (const auto* listener = std::get_if<Listener>(&closing)) {
-    listeners_.erase(listener->port);
-    for (const FileId unaccepted : listener->waiting) {
-      reset_both_ends(unaccepted);
-      release(unaccepted);
-    }
+  } else if (const auto* socket = std::get_if<Listener>(&closing)) {
+    stop_listening(id, *socket);
   } else if (std::holds_alternative<Queue>(closing)) {
     for (File& member : files_) {
       std::erase_if(member.interests, [id](const Interest& in) { return in.queue == id; });

@@ -12,10 +12,19 @@ Events Kernel::readiness_of(FileId id) const {
   if (const auto* end = std::get_if<Stream>(&object)) return readiness_of(*end);
   if (const auto* counter = std::get_if<Counter>(&object)) return readiness_of(*counter);
   if (const auto* timer = std::get_if<Timer>(&object)) return readiness_of(*timer);
-  if (const auto* listener = std::get_if<Listener>(&object)) {
-    return when(!listener->waiting.empty(), Events::in);
+  if (const auto* socket = std::get_if<Listener>(&object)) {
+    if (!socket->listens) return Events::out | Events::hang_up;
+    return when(!socket->waiting.empty(), Events::in);
   }
   return when(std::holds_alternative<DiskFile>(object), Events::in | Events::out);
+}
+
+void Kernel::report_afresh(int fd) {
+  const FileId id = id_of(fd);
+  if (id == FileId::none) return;
+  for (Interest& interest : file(id).interests) {
+    if (has(readiness_of(id), interest.events | unmaskable)) enqueue(id, interest);
+  }
 }
 
 Result<int> Kernel::poll(std::span<PollFd> fds, int milliseconds) {

@@ -46,8 +46,15 @@ Result<FdPair> Kernel::socket_pair(std::size_t capacity) {
 Result<std::size_t> Kernel::unread_bytes(int fd) {
   const auto end = object<Stream>(fd, std::errc::invalid_argument);
   if (!end) return end.error();
-  const bool asks_reader = (*end)->kind == Kind::pipe_writer && (*end)->peer != FileId::none;
-  return (asks_reader ? stream((*end)->peer) : **end).inbox.size();
+  const Stream& own = **end;
+  if (own.kind != Kind::pipe_writer) return own.inbox.size();
+  return own.peer == FileId::none ? own.left_unread : stream(own.peer).inbox.size();
+}
+
+Result<> Kernel::set_receive_buffer(int fd, std::size_t bytes) {
+  const auto end = object<Stream>(fd, std::errc::not_connected);
+  if (end) (*end)->capacity = std::max({bytes, (*end)->inbox.size(), std::size_t{1}});
+  return end.error();
 }
 
 Result<> Kernel::expect_socket(int fd) {
@@ -64,7 +71,8 @@ Result<> Kernel::take_error(int fd) {
 }
 
 std::size_t Kernel::room_for(const Stream& writer) const {
-  return writer.capacity - (writer.peer == FileId::none ? 0 : stream(writer.peer).inbox.size());
+  if (writer.peer == FileId::none) return writer.capacity;
+  return stream(writer.peer).capacity - stream(writer.peer).inbox.size();
 }
 
 Result<std::size_t> Kernel::read(int fd, std::span<char> buffer) {
@@ -132,6 +140,7 @@ Result<std::size_t> Kernel::write_stream(FileId id, std::string_view bytes) {
   if (end.kind == Kind::pipe_writer && bytes.empty()) return 0;
   if (tcp && end.pending_error != std::errc{}) return std::exchange(end.pending_error, {});
   if (end.write_shut) return std::errc::broken_pipe;
+  if (end.phase != Stream::Phase::settled) return would_block;
   if (bytes.empty()) return 0;
   // A pipe that was made smaller than any real one could never take such a write whole.
   const bool atomic = end.kind == Kind::pipe_writer && bytes.size() <= atomic_pipe_write &&
@@ -155,7 +164,8 @@ Result<std::size_t> Kernel::write_stream(FileId id, std::string_view bytes) {
 
 Result<> Kernel::shutdown(int fd, Shutdown how) {
   if (const auto socket = expect_socket(fd); !socket) return socket;
-  if (std::holds_alternative<Listener>(file(id_of(fd)).object)) {
+  if (const auto* idle = std::get_if<Listener>(&file(id_of(fd)).object)) {
+    if (!idle->listens) return std::errc::not_connected;
     if (how != Shutdown::write) return not_modelled;  // it would stop listening
     notify(id_of(fd));
     return {};
@@ -184,11 +194,12 @@ void Kernel::disconnect(Stream& closing) {
   if (closing.is_socket() && !closing.inbox.empty()) {
     peer.pending_error = std::errc::connection_reset;
   }
-  peer.stays_full = is_full(closing);
+  peer.left_unread = closing.inbox.size();
   notify(closing.peer);
 }
 
 Events Kernel::readiness_of(const Stream& end) const {
+  if (end.phase != Stream::Phase::settled) return Events::none;
   const bool has_data = !end.inbox.empty();
   const bool has_room = room_for(end) > 0;
   const bool orphaned = end.peer == FileId::none;
@@ -197,7 +208,8 @@ Events Kernel::readiness_of(const Stream& end) const {
   }
   if (end.kind == Kind::pipe_writer) {
     // What the reader left unread still fills the pipe.
-    return when(orphaned ? !end.stays_full : has_room, Events::out) | when(orphaned, Events::error);
+    return when(orphaned ? end.left_unread < end.capacity : has_room, Events::out) |
+           when(orphaned, Events::error);
   }
   return when(has_data || end.read_shut, Events::in) | when(end.read_shut, Events::peer_shut_down) |
          when(has_room || (end.write_shut && end.kind == Kind::tcp_socket), Events::out) |

@@ -9,40 +9,12 @@
 #include <sys/timerfd.h>
 
 #include <algorithm>
-#include <chrono>
-#include <ctime>
 #include <vector>
 
 #include "sim_poller/kernel.hpp"
+#include "sim_poller/libc/c_time.hpp"
 
 namespace ae::sim::libc {
-
-// A negative time comes out negative, which the kernel refuses.
-template <class Fraction>
-Duration duration_of(std::chrono::seconds whole, Fraction fraction) {
-  if (whole.count() < 0 || fraction.count() < 0) return Duration{-1};
-  return Delay{whole}.length() + Delay{fraction}.length();
-}
-
-inline Duration duration_of(const timespec& time) {
-  if (time.tv_nsec >= std::nano::den) return Duration{-1};
-  return duration_of(std::chrono::seconds{time.tv_sec}, std::chrono::nanoseconds{time.tv_nsec});
-}
-
-inline Duration duration_of(const timeval& time) {
-  return duration_of(std::chrono::seconds{time.tv_sec}, Duration{time.tv_usec});
-}
-
-Timeout timeout_of(const auto* time) { return time == nullptr ? forever : duration_of(*time); }
-
-inline timespec timespec_of(Duration time) {
-  const auto whole = floor<std::chrono::seconds>(time);
-  return {whole.count(), std::chrono::nanoseconds{time - whole}.count()};
-}
-
-inline bool is_wall_clock(clockid_t clock) {
-  return clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE || clock == CLOCK_TAI;
-}
 
 // Linux's calls on descriptors, with their C structures and flags, made on a K that has the calls
 // of a Kernel.
@@ -132,20 +104,6 @@ class CCalls {
   }
 
   // ---- Waiting ----------------------------------------------------------------------------------
-
-  // Makes `attempt`. On a blocking descriptor, waits for `events` and repeats it while it would
-  // block.
-  auto blocking(int fd, Events events, const auto& attempt, Timeout timeout = forever) {
-    for (;;) {
-      const auto result = attempt();
-      const bool would_block = result.error() == std::errc::resource_unavailable_try_again;
-      if (!would_block || *kernel_.non_blocking(fd)) return result;
-      Kernel::PollFd entry{fd, static_cast<short>(events), 0};
-      const auto ready = kernel_.poll({&entry, 1}, timeout);
-      if (!ready) return decltype(result){ready.error()};
-      if (*ready == 0) return result;
-    }
-  }
 
   Result<> epoll_ctl(int epoll, int op, int fd, const epoll_event* event) {
     if (op < EPOLL_CTL_ADD || op > EPOLL_CTL_MOD) return std::errc::invalid_argument;

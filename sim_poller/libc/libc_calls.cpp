@@ -8,7 +8,6 @@
 #include <dlfcn.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/time.h>
 #include <unistd.h>
 
 #include <cstdarg>
@@ -42,6 +41,17 @@ bool is_simulated(int fd) {
   if (was_opened_by_program(fd)) return true;
   if (kernel() == nullptr || !kernel()->is_open(fd)) return false;
   return fd <= diversion().highest_reserved || really(SYS_fcntl, fd, F_GETFD) < 0;
+}
+
+// Makes `attempt`. On a blocking descriptor, waits for `events` and repeats it until it succeeds.
+Result<std::size_t> blocking(int fd, Events events, const auto& attempt) {
+  for (;;) {
+    const Result<std::size_t> count = attempt();
+    const bool would_block = count.error() == std::errc::resource_unavailable_try_again;
+    if (!would_block || *kernel()->non_blocking(fd)) return count;
+    Kernel::PollFd entry{fd, static_cast<short>(events), 0};
+    if (const auto ready = kernel()->poll({&entry, 1}, forever); !ready) return ready.error();
+  }
 }
 
 int adopt_both(Result<> opened, int* ends) {
@@ -204,13 +214,13 @@ int timerfd_gettime(int fd, itimerspec* value) noexcept {
 ssize_t read(int fd, void* buffer, std::size_t size) {
   if (!sim::was_opened_by_program(fd)) return syscall(SYS_read, fd, buffer, size);
   const auto attempt = [&] { return kernel()->read(fd, {static_cast<char*>(buffer), size}); };
-  return outcome(calls().blocking(fd, Events::in, attempt));
+  return outcome(blocking(fd, Events::in, attempt));
 }
 
 ssize_t write(int fd, const void* bytes, std::size_t size) {
   if (!sim::was_opened_by_program(fd)) return syscall(SYS_write, fd, bytes, size);
   const auto attempt = [&] { return kernel()->write(fd, {static_cast<const char*>(bytes), size}); };
-  return outcome(calls().blocking(fd, Events::out, attempt));
+  return outcome(blocking(fd, Events::out, attempt));
 }
 
 ssize_t __read_chk(int fd, void* buffer, std::size_t size, std::size_t /*room*/) {
@@ -275,20 +285,6 @@ int clock_gettime(clockid_t clock, timespec* time) noexcept {
   const Instant now = is_wall_clock(clock) ? kernel()->wall_time() : kernel()->monotonic_time();
   *time = timespec_of(now.time_since_epoch());
   return 0;
-}
-
-int gettimeofday(timeval* time, void* /*zone*/) noexcept {
-  timespec now{};
-  clock_gettime(CLOCK_REALTIME, &now);
-  TIMESPEC_TO_TIMEVAL(time, &now);
-  return 0;
-}
-
-time_t time(time_t* copy) noexcept {
-  timespec now{};
-  clock_gettime(CLOCK_REALTIME, &now);
-  if (copy != nullptr) *copy = now.tv_sec;
-  return now.tv_sec;
 }
 
 }  // extern "C"

@@ -9,6 +9,10 @@ namespace {
 constexpr std::chrono::milliseconds retry_delay{10};
 constexpr std::size_t read_size = 4'096;
 
+std::string destination_of(const Address& address) {
+  return (address.family == Family::local ? "" : "port ") + to_string(address);
+}
+
 }  // namespace
 
 Audience::Audience(Stage& stage)
@@ -19,7 +23,8 @@ Client::Client(Stage& stage, Audience& audience, std::string_view name, std::uin
 
 // ---- Writing the script -------------------------------------------------------------------------
 
-Client& Client::connect(std::uint16_t port) { return add(Connect{port}); }
+Client& Client::connect(std::uint16_t port) { return connect(Address::ipv4({port})); }
+Client& Client::connect(Address address) { return add(Connect{std::move(address)}); }
 Client& Client::send(std::string bytes) { return add(Send{std::move(bytes), true}); }
 Client& Client::send_without_reading(std::string bytes) {
   return add(Send{std::move(bytes), false});
@@ -61,12 +66,31 @@ Client& Client::add(Step step) {
     return *this;
   }
   steps_.push_back(std::move(step));
-  if (!std::exchange(counted_, true)) ++audience_.unfinished;
+  if (!std::exchange(counted_, true)) ++tally_->unfinished;
   wake();
   return *this;
 }
 
 // ---- Following it -------------------------------------------------------------------------------
+
+void Client::answer(const Socket& accepted, const Action& script) {
+  tally_ = &audience_.answerers;
+  stage_.note(actor_, [] { return "accept"; });
+  take_up(accepted);
+  then(script);
+}
+
+void Client::take_up(const Socket& socket) {
+  socket_ = socket;
+  constexpr Events edges = Events::in | Events::out | Events::edge_triggered;
+  stage_.kernel.epoll_ctl(audience_.epoll, EpollOp::add, socket_.fd(), edges, number_)
+      .or_throw("watching a client");
+  socket_.set_no_delay();
+  received_.clear();
+  reply_begin_ = taken_ = 0;
+  ended_ = lost_ = false;
+  ++stage_.progress;
+}
 
 void Client::wake() {
   if (counted_ && !std::exchange(runnable_, true)) audience_.runnable.push_back(this);
@@ -91,14 +115,14 @@ void Client::take_turn() {
     if (outcome == Outcome::waiting) return;
     if (outcome == Outcome::cut_off) lose_connection();
   }
-  if (std::exchange(counted_, false)) --audience_.unfinished;
+  if (std::exchange(counted_, false)) --tally_->unfinished;
 }
 
 void Client::finish_step() {
   steps_.pop_front();
   begun_ = false;
   done_ = 0;
-  audience_.latest_advance = stage_.now();
+  tally_->latest_advance = stage_.now();
 }
 
 void Client::act(const Action& action) {
@@ -127,30 +151,28 @@ void Client::hang_up() {
 Client::Outcome Client::take(const Connect& step) {
   if (!std::exchange(begun_, true)) {
     hang_up();
-    stage_.note(actor_, [&] { return "connect " + std::to_string(step.port); });
-    socket_ = Socket::connect(stage_, actor_, Socket::Owner::client, {step.port})
-                  .or_throw("a client's connect");
-    const Watch watch{audience_.epoll, Events::in | Events::out | Events::edge_triggered, number_};
-    stage_.kernel.epoll_ctl(watch.epoll, EpollOp::add, socket_.fd(), watch.events, watch.data)
-        .or_throw("watching a client");
-    socket_.watched_by(watch);
-    socket_.set_no_delay();
-    received_.clear();
-    reply_begin_ = taken_ = 0;
-    ended_ = lost_ = false;
-    ++stage_.progress;
+    stage_.note(actor_, [&] { return "connect " + to_string(step.address); });
+    const int fd = stage_.kernel.socket(step.address.family).or_throw("a client's socket");
+    const auto socket = Socket::connect(stage_, actor_, Socket::Owner::client, fd, step.address);
+    if (!socket) {
+      stage_.kernel.close(fd).or_throw("closing a socket");
+      return retry_or_fail(step, socket.error(), /*by_fault=*/false);
+    }
+    take_up(*socket);
   }
   if (!has(stage_.kernel.readiness(socket_.fd()), Events::out)) return Outcome::waiting;
   const auto connected = socket_.take_error();
-  if (connected) {
-    finish_step();
-    return Outcome::done;
+  if (!connected) return retry_or_fail(step, connected.error(), socket_.was_refused());
+  finish_step();
+  return Outcome::done;
+}
+
+Client::Outcome Client::retry_or_fail(const Connect& step, std::errc cause, bool by_fault) {
+  if (!by_fault && stage_.disruptions == 0) {
+    return fail(Diagnosis::check_failed,
+                "cannot connect to " + destination_of(step.address) + ": " + name_of(cause));
   }
-  if (!socket_.was_refused() && stage_.disruptions == 0) {
-    return fail(Diagnosis::check_failed, "cannot connect to port " + std::to_string(step.port) +
-                                             ": " + name_of(connected.error()));
-  }
-  socket_.close();
+  if (socket_) socket_.close();
   begun_ = false;
   pause(retry_delay);
   return Outcome::waiting;
@@ -165,7 +187,7 @@ Client::Outcome Client::take(const Send& step) {
     stage_.note(actor_, [&] { return "send " + in_quotes(sent); }, sent);
     done_ += *count;
     ++stage_.progress;
-    audience_.latest_advance = stage_.now();
+    tally_->latest_advance = stage_.now();
   }
   if (count ? done_ < step.bytes.size() : count.error() == would_block) {
     if (count) wake();  // the program gets a turn between the pieces
@@ -219,11 +241,11 @@ Client::Outcome Client::take(ToEnd step) {
 
 Client::Outcome Client::take(Delay step) {
   if (!std::exchange(begun_, true)) {
-    ++audience_.sleeping;
+    ++tally_->sleeping;
     pause(step.length());
     return Outcome::waiting;
   }
-  --audience_.sleeping;
+  --tally_->sleeping;
   finish_step();
   return Outcome::done;
 }
@@ -261,7 +283,7 @@ void Client::read_available(std::size_t enough) {
     received_ += bytes;
     ended_ = bytes.empty();
     ++stage_.progress;
-    audience_.latest_advance = stage_.now();
+    tally_->latest_advance = stage_.now();
   }
 }
 
@@ -274,7 +296,7 @@ Client::Outcome Client::take_reply(std::size_t size) {
 Client::Outcome Client::wait_for_more() {
   if (!socket_) return fail(Diagnosis::misuse, "receives with no connection: connect first");
   if (!ended_) return Outcome::waiting;
-  if (socket_.faults_are_to_blame()) return Outcome::cut_off;
+  if (is_answerer() || socket_.faults_are_to_blame()) return Outcome::cut_off;
   return fail(Diagnosis::check_failed, status() + ", but the connection has ended");
 }
 
@@ -292,7 +314,7 @@ std::string_view Client::reply() const {
 std::string Client::status() const {
   const Step& step = steps_.front();
   if (const auto* connecting = std::get_if<Connect>(&step)) {
-    return "waits to connect to port " + std::to_string(connecting->port);
+    return "waits to connect to " + destination_of(connecting->address);
   }
   if (const auto* sending = std::get_if<Send>(&step)) {
     return "waits to send " + in_quotes(std::string_view{sending->bytes}.substr(done_));

@@ -17,15 +17,21 @@ namespace ae::sim {
 
 class Client;
 
+// How a group of clients is getting on.
+struct Tally {
+  std::size_t unfinished = 0;
+  std::size_t sleeping = 0;
+  Instant latest_advance;
+};
+
 // What the clients of a run share.
 struct Audience {
   explicit Audience(Stage& stage);
 
   int epoll;
   std::vector<Client*> runnable;
-  std::size_t unfinished = 0;
-  std::size_t sleeping = 0;
-  Instant latest_advance;
+  Tally callers;    // the run lasts until these have finished
+  Tally answerers;  // those that a scripted listener made
   std::vector<char> buffer;
 };
 
@@ -48,7 +54,8 @@ class Client {
   // ---- Steps ------------------------------------------------------------------------------------
 
   Client& connect(std::uint16_t port);  // tries again while faults are to blame
-  Client& send(std::string bytes);      // reads meanwhile; gives up if the peer has closed
+  Client& connect(Address address);
+  Client& send(std::string bytes);  // reads meanwhile; gives up if the peer has closed
   Client& send_without_reading(std::string bytes);
 
   Client& expect(std::string bytes, Timeout within = forever);
@@ -81,7 +88,7 @@ class Client {
   friend class Simulation;
 
   struct Connect {
-    std::uint16_t port;
+    Address address;
   };
   struct Send {
     std::string bytes;
@@ -99,6 +106,9 @@ class Client {
 
   enum class Outcome : std::uint8_t { done, waiting, cut_off };
 
+  void answer(const Socket& accepted, const Action& script);
+  void take_up(const Socket& socket);
+  [[nodiscard]] bool is_answerer() const { return tally_ == &audience_.answerers; }
   Client& add(Step step);
   void wake();
   void pause(Duration delay);
@@ -109,6 +119,7 @@ class Client {
   void hang_up();
 
   Outcome take(const Connect& step);
+  Outcome retry_or_fail(const Connect& step, std::errc cause, bool by_fault);
   Outcome take(const Send& step);
   Outcome take(const Expect& step);
   Outcome take(const Framing& step);
@@ -126,6 +137,7 @@ class Client {
 
   Stage& stage_;
   Audience& audience_;
+  Tally* tally_ = &audience_.callers;
   Actor actor_;
   std::uint64_t number_;
 

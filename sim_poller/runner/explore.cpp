@@ -61,8 +61,9 @@ class Runner {
 
   Outcome run(const SavedFailure& plan, Recording recording) {
     if (trail_) trail_->mark(plan);
-    return run(plan.draws_faults ? Injector::from_seed(plan.schedule.seed, rules_.faults)
-                                 : Injector::from_schedule(plan.schedule),
+    return run(plan.draws_faults
+                   ? Injector::from_seed(plan.schedule.seed, rules_.faults & plan.drawn_kinds)
+                   : Injector::from_schedule(plan.schedule),
                recording);
   }
 

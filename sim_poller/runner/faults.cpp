@@ -45,8 +45,12 @@ Injector Injector::from_schedule(const Schedule& schedule) {
 }
 
 void Injector::choose_rates(Fault allowed) {
+  std::uint64_t latencys_choice = 0;
   for (const FaultKind& kind : fault_kinds) {
-    const std::uint64_t choice = choices_.below(2 * rates);
+    // A draw of its own would change what every seed and every fuzzer's input has meant so far.
+    const std::uint64_t choice =
+        kind.fault == Fault::slow_connect ? latencys_choice : choices_.below(2 * rates);
+    if (kind.fault == Fault::latency) latencys_choice = choice;
     if (choice < rates || !has(allowed, kind.fault)) continue;
     enabled_ |= kind.fault;
     // Buffers are sized once in a run, so a low rate would mean never.

@@ -33,11 +33,12 @@ enum class Fault : std::uint16_t {
   no_descriptors = 1U << 12U,
   disk_error = 1U << 13U,
   crash = 1U << 14U,
+  slow_connect = 1U << 15U,
 
-  delays = latency | stall,
+  delays = latency | stall | slow_connect,
   clock_steps = clock_forward | clock_back,
   disruptions = reset | refusal | no_descriptors | disk_error | crash,  // a client may be cut off
-  all = (crash << 1U) - 1U,
+  all = (slow_connect << 1U) - 1U,
 };
 
 }  // namespace ae::sim
@@ -77,6 +78,7 @@ inline constexpr auto fault_kinds = std::to_array<FaultKind>({
     {Fault::no_descriptors, "no_descriptors", "the next call finds no free descriptor (EMFILE)"},
     {Fault::disk_error, "disk_error", "the next write or sync fails"},
     {Fault::crash, "crash", "power fails; each file keeps up to {} B that were not synced", 0, 512},
+    {Fault::slow_connect, "slow_connect", "the next connect is not answered for {} ms", 1, 30'000},
 });
 
 // Of a single kind.

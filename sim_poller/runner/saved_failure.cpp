@@ -50,6 +50,9 @@ void read_line(const Words& words, std::size_t position, SavedFailure& saved) {
     throw FormatError("nothing may follow `faults from-seed`");
   } else if (position == 3 && words == Words{"faults", "from-seed"}) {
     saved.draws_faults = true;
+    saved.drawn_kinds = Fault::all - Fault::slow_connect;
+  } else if (position == 3 && words == Words{"faults", "from-seed", "2"}) {
+    saved.draws_faults = true;
   } else if (words[0] != "fault") {
     throw FormatError("expected `fault`, not " + in_quotes(words[0]));
   } else if (saved.schedule.faults.size() == Injector::most_faults) {
@@ -71,7 +74,7 @@ std::optional<std::uint64_t> whole_number(std::string_view digits) {
 std::string to_text(const SavedFailure& saved, std::string_view remark) {
   std::string text = std::string{first_line} + "\ntest " + saved.test + "  # " +
                      std::string{remark} + "\nseed " + std::to_string(saved.schedule.seed) + '\n';
-  if (saved.draws_faults) text += "faults from-seed\n";
+  if (saved.draws_faults) text += "faults from-seed 2\n";
   for (const Injection& in : saved.schedule.faults) {
     text += "fault " + std::string{kind_of(in.fault).name} + ' ' + in.actor + ' ' +
             std::to_string(in.chance) + ' ' + std::to_string(in.amount) + "  # " + describe(in) +

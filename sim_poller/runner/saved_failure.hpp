@@ -15,7 +15,8 @@ namespace ae::sim {
 struct SavedFailure {
   std::string test;
   Schedule schedule;
-  bool draws_faults = false;  // from the seed, as the search did; the schedule then lists none
+  bool draws_faults = false;       // from the seed, as the search did; the schedule then lists none
+  Fault drawn_kinds = Fault::all;  // those that the release that saved it had
 
   bool operator==(const SavedFailure&) const = default;
 };

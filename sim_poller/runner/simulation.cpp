@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sim_poller/runner/class_process.hpp"
+
 namespace ae::sim {
 namespace {
 
@@ -26,20 +28,59 @@ Outcome Simulation::once(const Test& test, Injector faults, const Rules& rules,
   }
   if (!simulation.ended_) {
     stage.fail(stage.test, Diagnosis::misuse, "the test returned without calling run()");
-  } else if (simulation.audience_.unfinished > 0) {
+  } else if (simulation.audience_.callers.unfinished > 0) {
     stage.fail(stage.test, Diagnosis::misuse,
                "a client has steps left after run(): script it earlier");
   }
   simulation.destroy_programs();
-  return {stage.failure(), stage.schedule(), std::move(stage.timeline())};
+  return {simulation.failure(), stage.schedule(), std::move(stage.timeline())};
 }
 
-Process& Simulation::launch(const ProcessOptions& options, Process::Factory factory) {
+std::optional<Failure> Simulation::failure() const {
+  std::optional<Failure> failure = stage_.failure();
+  for (const auto& process : processes_) {
+    const std::string remarks = failure ? process->remarks() : "";
+    if (!remarks.empty()) failure->message += '\n' + remarks;
+  }
+  return failure;
+}
+
+Process& Simulation::launch(const ProcessOptions& options, ClassProcess::Factory factory) {
+  return launch(std::make_unique<ClassProcess>(stage_, options, std::move(factory)));
+}
+
+Process& Simulation::launch(std::unique_ptr<Process> process) {
   if (ended_) refuse("nothing starts after run()");
-  Process& process =
-      *processes_.emplace_back(std::make_unique<Process>(stage_, options, std::move(factory)));
-  process.start();
-  return process;
+  Process& launched = *processes_.emplace_back(std::move(process));
+  launched.start();
+  return launched;
+}
+
+// It runs alone, until it is up and each of its threads waits.
+void Simulation::wait_until_started(Process& process) {
+  const Instant limit = stage_.now() + Delay{stage_.rules.patience};
+  for (std::uint64_t turn = 0; turn < stage_.rules.spin_limit && !stage_.failure(); ++turn) {
+    if (process.take_turn()) continue;
+    if (process.state_ != Process::State::starting || stage_.now() >= limit) return;
+    stage_.kernel.sleep(std::min(process.wake_at(), limit) - stage_.now());
+  }
+}
+
+void Simulation::listen(std::string_view name, std::uint16_t port, Client::Action script,
+                        int backlog) {
+  const auto fd = stage_.kernel.listen({port}, backlog);
+  if (!fd) refuse("cannot listen on port " + std::to_string(port) + ": " + name_of(fd.error()));
+  if (script) listeners_.push_back({std::string{name}, *fd, std::move(script)});
+}
+
+void Simulation::answer_connections() {
+  for (const auto& [name, fd, script] : listeners_) {
+    while (has(stage_.kernel.readiness(fd), Events::in)) {
+      Client& peer = client(name);
+      const auto accepted = Socket::accept(stage_, peer.actor_, Socket::Owner::client, fd);
+      peer.answer(accepted.or_throw("a scripted accept"), script);
+    }
+  }
 }
 
 Client& Simulation::client(std::string_view name) {
@@ -108,13 +149,14 @@ void Simulation::run_for(Delay duration) {
 void Simulation::await_clients() {
   const Rules& rules = stage_.rules;
   const Instant limit = stage_.now() + Delay{rules.time_limit};
-  audience_.latest_advance = stage_.now();
-  while (audience_.unfinished > 0 && !stage_.failure()) {
+  audience_.callers.latest_advance = stage_.now();
+  while (audience_.callers.unfinished > 0 && !stage_.failure()) {
     const bool busy = take_turns();
-    if (audience_.unfinished == 0) return;
+    if (audience_.callers.unfinished == 0) return;
     // The others may be waiting for what a sleeping client will do.
-    const Instant out_of_patience =
-        audience_.sleeping > 0 ? limit : audience_.latest_advance + Delay{rules.patience};
+    const Instant out_of_patience = audience_.callers.sleeping > 0
+                                        ? limit
+                                        : audience_.callers.latest_advance + Delay{rules.patience};
     if (!busy && stage_.now() < std::min(limit, out_of_patience)) {
       sleep_until(std::min(limit, out_of_patience));
     } else if (stage_.now() >= limit) {
@@ -122,17 +164,18 @@ void Simulation::await_clients() {
     } else if (stage_.now() >= out_of_patience) {
       if (stage_.is_calm()) fail_as_blocked("after the faults have stopped");
       stop_faults();
-      audience_.latest_advance = stage_.now();
+      audience_.callers.latest_advance = stage_.now();
     }
   }
 }
 
 void Simulation::fail_as_blocked(const std::string& how_long) {
-  const auto waiting = std::ranges::find(clients_, false, &Client::finished);
+  const auto waiting = std::ranges::find_if(
+      clients_, [](const Client& client) { return !client.finished() && !client.is_answerer(); });
   if (waiting == clients_.end()) return;
   std::string message = waiting->name() + ' ' + waiting->status() + ' ' + how_long;
-  if (audience_.unfinished > 1) {
-    message += ", and " + std::to_string(audience_.unfinished - 1) + " more are waiting";
+  if (audience_.callers.unfinished > 1) {
+    message += ", and " + std::to_string(audience_.callers.unfinished - 1) + " more are waiting";
   }
   for (const auto& process : processes_) message += "; " + process->status();
   stage_.fail(waiting->actor_, Diagnosis::blocks_for_ever, message);
@@ -144,7 +187,9 @@ void Simulation::drain() {
   while (!stage_.failure() && stage_.now() < settled_by && take_turns()) {
   }
   if (stage_.failure()) return;
-  for (Client& client : clients_) client.hang_up();
+  for (Client& client : clients_) {
+    if (!client.is_answerer()) client.hang_up();
+  }
   const Instant limit = stage_.now() + Delay{stage_.rules.patience};
   while (!stage_.failure() && stage_.now() < limit) {
     if (take_turns()) continue;
@@ -173,7 +218,8 @@ bool Simulation::take_turns() {
 }
 
 bool Simulation::give_clients_turns() {
-  if (audience_.unfinished == 0) return false;
+  answer_connections();
+  if (audience_.callers.unfinished + audience_.answerers.unfinished == 0) return false;
   client_events_.resize(clients_.size());
   const int count = stage_.kernel.epoll_wait(audience_.epoll, client_events_, 0).or_throw("wait");
   for (const auto& event : std::span{client_events_}.first(static_cast<std::size_t>(count))) {
@@ -193,7 +239,7 @@ bool Simulation::give_clients_turns() {
 
 // Or until a process is due, or until the kernel has done the next thing that is scheduled.
 void Simulation::sleep_until(Instant limit) {
-  for (const auto& process : processes_) limit = std::min(limit, process->wake_at_);
+  for (const auto& process : processes_) limit = std::min(limit, process->wake_at());
   if (limit <= stage_.now()) return;
   int looks = 0;
   const auto after_one_event = [&looks] { return Kernel::Collected{looks++}; };

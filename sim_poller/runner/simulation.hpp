@@ -14,6 +14,7 @@
 #include "sim_poller/runner/client.hpp"
 #include "sim_poller/runner/process.hpp"
 #include "sim_poller/runner/stage.hpp"
+#include "sim_poller/spawn/executable.hpp"
 
 namespace ae::sim {
 
@@ -43,8 +44,15 @@ class Simulation {
   // are copied: pass std::ref(x) for a reference.
   template <class Program, class... Arguments>
   Process& start(const ProcessOptions& options, Arguments... arguments) {
-    return start_with(options, [=](Environment& environment) {
-      return std::make_shared<Program>(environment, arguments...);
+    constexpr bool fits = std::constructible_from<Program, Environment&, const Arguments&...>;
+    static_assert(
+        fits,
+        "start<Program>(name, arguments...) calls Program(environment, arguments...) with "
+        "const copies of the arguments. For a reference parameter, pass std::ref(x)");
+    return start_with(options, [=](Environment& environment) -> std::shared_ptr<Program> {
+      // Or the message would be followed by pages about make_shared.
+      if constexpr (fits) return std::make_shared<Program>(environment, arguments...);
+      return nullptr;
     });
   }
 
@@ -61,7 +69,16 @@ class Simulation {
     });
   }
 
+  // Starts an unmodified program, as in spawn("redis", {"redis-server", "--port", "7000"}), and
+  // lets it run until it first waits for a descriptor. It needs Linux on x86-64.
+  Executable& spawn(std::string name, std::vector<std::string> command, SpawnOptions options = {});
+
   Client& client(std::string_view name = "client");
+
+  // A scripted peer that listens, for a program to connect to. Each connection becomes a Client,
+  // which is given to `script`, and which the run does not wait for. With no script, nothing is
+  // ever accepted: once `backlog` + 1 connections wait, further connects go unanswered.
+  void listen(std::string_view name, std::uint16_t port, Client::Action script, int backlog = 511);
 
   // Checked whenever anything has run.
   void always(std::string claim, std::function<bool()> holds);
@@ -88,14 +105,26 @@ class Simulation {
   Kernel& kernel() { return stage_.kernel; }  // for its disk and its wall clock
 
  private:
+  friend class Session;
+
   struct Invariant {
     std::string claim;
     std::function<bool()> holds;
   };
 
+  struct ScriptedListener {
+    std::string name;
+    int fd;
+    Client::Action script;
+  };
+
   Simulation(Injector faults, const Rules& rules, Recording recording);
 
-  Process& launch(const ProcessOptions& options, Process::Factory factory);
+  Process& launch(const ProcessOptions& options, std::function<std::any(Environment&)> factory);
+  Process& launch(std::unique_ptr<Process> process);
+  void wait_until_started(Process& process);
+  void answer_connections();
+  [[nodiscard]] std::optional<Failure> failure() const;
   [[noreturn]] void refuse(std::string_view misuse);
   void run_phase(const auto& phase);
   void await_clients();
@@ -112,6 +141,7 @@ class Simulation {
   Instant start_ = stage_.now();
   Audience audience_{stage_};
   std::deque<Client> clients_;
+  std::vector<ScriptedListener> listeners_;
   std::vector<Kernel::EpollEvent> client_events_;
   std::vector<Client*> clients_in_turn_;
   std::vector<Invariant> invariants_;

@@ -6,20 +6,14 @@
 namespace ae::sim {
 namespace {
 
+using namespace std::chrono_literals;
+
 constexpr std::chrono::milliseconds delayed_ack{40};  // Linux's TCP_DELACK_MIN
 constexpr std::size_t full_segment = 1'448;           // on Ethernet; Nagle holds back no full one
-constexpr Endpoint nobody{.port = 0};
-
-// Reports the end's readiness afresh, as when bytes or room have just arrived.
-void raise_edge(Kernel& kernel, const Connection::End& end) {
-  const auto& [epoll, events, data] = end.watch;
-  if (end.fd < 0 || events == Events::none) return;
-  kernel.epoll_ctl(epoll, EpollOp::modify, end.fd, events, data).or_throw("raising an edge");
-}
 
 void reveal(Kernel& kernel, Connection::End& end) {
   end.awaits_ack = false;
-  if (std::exchange(end.hidden_from, std::nullopt)) raise_edge(kernel, end);
+  if (std::exchange(end.hidden_from, std::nullopt)) kernel.report_afresh(end.fd);
 }
 
 }  // namespace
@@ -27,28 +21,40 @@ void reveal(Kernel& kernel, Connection::End& end) {
 Socket::Socket(Stage& stage, Actor& actor, std::shared_ptr<Connection> connection, std::size_t side)
     : stage_(&stage), actor_(&actor), connection_(std::move(connection)), side_(side) {}
 
-Result<Socket> Socket::connect(Stage& stage, Actor& actor, Owner owner, Endpoint endpoint) {
-  const bool refused = stage.chance(Fault::refusal, actor).has_value();
+Result<Socket> Socket::connect(Stage& stage, Actor& actor, Owner owner, int fd, Address target) {
+  const bool is_tcp = target.family != Family::local;
+  const bool refused = is_tcp && stage.chance(Fault::refusal, actor).has_value();
+  if (refused) target.port = 0;
+  // Clients stand for the world outside, whose retries the server never sees.
+  Approach approach{.ignores_backlog = owner == Owner::client};
   const std::uint64_t disruptions_before = stage.disruptions;
-  if (owner == Owner::process && (refused || stage.processes_down > 0)) ++stage.disruptions;
-  const auto fd = stage.kernel.connect(refused ? nobody : endpoint);
-  if (!fd) return fd.error();
+  if (owner == Owner::process) {
+    const auto longest = static_cast<std::uint64_t>(stage.rules.patience / 2ms);
+    const auto delay = is_tcp ? stage.chance(Fault::slow_connect, actor, longest) : std::nullopt;
+    approach.delay = std::chrono::milliseconds{delay.value_or(0)};
+    if (refused || delay || stage.processes_down > 0) ++stage.disruptions;
+  }
+  if (const auto begun = stage.kernel.start_connecting(fd, target, approach); !begun) {
+    return begun.error();
+  }
   const Socket socket{stage, actor, std::make_shared<Connection>(), 0};
-  socket.own().fd = *fd;
-  socket.connection_->scripted = owner == Owner::client;
+  socket.own().fd = fd;
+  socket.own().is_clients = owner == Owner::client;
   socket.connection_->refused = refused;
   socket.connection_->disruptions_before = disruptions_before;
-  stage.unaccepted[*stage.kernel.local_port(*fd)] = socket.connection_;
+  for (End& end : socket.connection_->ends) end.no_delay = !is_tcp;
+  stage.unaccepted[*stage.kernel.local_port(fd)] = socket.connection_;
   return socket;
 }
 
-Result<Socket> Socket::accept(Stage& stage, Actor& actor, int listener) {
+Result<Socket> Socket::accept(Stage& stage, Actor& actor, Owner owner, int listener) {
   const auto fd = stage.kernel.accept(listener);
   if (!fd) return fd.error();
   // A test may connect through the kernel itself, and the faults then know only this end.
-  auto known = stage.unaccepted.extract(*stage.kernel.peer_port(*fd));
+  auto known = stage.unaccepted.extract(stage.kernel.peer_address(*fd, Ended::allowed)->port);
   Socket socket{stage, actor, known ? known.mapped() : std::make_shared<Connection>(), 1};
   socket.own().fd = *fd;
+  socket.own().is_clients = owner == Owner::client;
   if (socket.was_reset()) socket.reset();
   return socket;
 }
@@ -60,7 +66,8 @@ std::uint64_t Socket::readable() const {
 Events Socket::visible(Events events) {
   if (!own().hidden_from) return events;
   if (has(events, Events::error | Events::hang_up)) reveal(stage_->kernel, own());
-  return events - when(own().hidden_from && readable() == 0, Events::in);
+  if (!own().hidden_from) return events;
+  return events - Events::peer_shut_down - when(readable() == 0, Events::in);
 }
 
 bool Socket::faults_are_to_blame() const {
@@ -70,12 +77,12 @@ bool Socket::faults_are_to_blame() const {
 // A process may learn only now that a fault has cut it off from another, and so drop a client that
 // came after the fault.
 void Socket::pass_on_blame() {
-  if (!connection_->scripted && faults_are_to_blame()) ++stage_->disruptions;
+  if (!is_scripted() && !is_clients() && faults_are_to_blame()) ++stage_->disruptions;
 }
 
 void Socket::risk_reset() {
   if (was_reset() || !stage_->chance(Fault::reset, *actor_)) return;
-  if (!connection_->scripted) ++stage_->disruptions;
+  if (!is_scripted()) ++stage_->disruptions;
   reset();
 }
 
@@ -115,7 +122,7 @@ Result<std::size_t> Socket::read(std::span<char> buffer) {
   if (count) own().consumed += *count;
   if (count ? *count == 0 : count.error() != would_block) pass_on_blame();
   // A short read means that the socket is drained (epoll(7)), so the rest has to arrive anew.
-  if (cut) raise_edge(stage_->kernel, own());
+  if (cut) stage_->kernel.report_afresh(fd());
   return count;
 }
 
@@ -128,7 +135,7 @@ Result<std::size_t> Socket::write(std::string_view bytes) {
   const auto cut = bytes.size() > 1 ? stage_->chance(Fault::short_write, *actor_, bytes.size() - 1)
                                     : std::nullopt;
   const auto count = stage_->kernel.write(fd(), bytes.substr(0, cut.value_or(bytes.size())));
-  if (cut) raise_edge(stage_->kernel, own());
+  if (cut) stage_->kernel.report_afresh(fd());
   if (!count && count.error() != would_block) pass_on_blame();
   if (!count || *count == 0) return count;
 

@@ -13,19 +13,12 @@
 
 namespace ae::sim {
 
-// A descriptor's place in one of the kernel's epoll sets.
-struct Watch {
-  int epoll = -1;
-  Events events = Events::none;
-  std::uint64_t data = 0;
-};
-
 // What the faults know of a TCP connection. Its bytes are in the kernel from the moment that they
 // are written, so flow control is the kernel's: a delay only hides them from the reader.
 struct Connection {
   struct End {
     int fd = -1;  // the kernel's; none before it is accepted and after it is closed
-    Watch watch;
+    bool is_clients = false;
     std::uint64_t arrived = 0;
     std::uint64_t consumed = 0;
     std::optional<std::uint64_t> hidden_from;
@@ -38,20 +31,19 @@ struct Connection {
   };
 
   std::array<End, 2> ends;  // the connecting one, then the accepting one
-  bool scripted = false;    // a Client made it
   bool refused = false;     // by a fault
   bool reset = false;
   std::uint64_t disruptions_before = 0;  // Stage::disruptions when it was made
 };
 
-// One end of a TCP connection: the kernel's calls, with the network's faults laid over them.
+// One end of a connection: the kernel's calls, with the network's faults laid over them.
 class Socket {
  public:
   enum class Owner : std::uint8_t { process, client };
 
   Socket() = default;
-  static Result<Socket> connect(Stage& stage, Actor& actor, Owner owner, Endpoint endpoint);
-  static Result<Socket> accept(Stage& stage, Actor& actor, int listener);
+  static Result<Socket> connect(Stage& stage, Actor& actor, Owner owner, int fd, Address target);
+  static Result<Socket> accept(Stage& stage, Actor& actor, Owner owner, int listener);
 
   explicit operator bool() const { return connection_ != nullptr; }
   [[nodiscard]] int fd() const { return own().fd; }
@@ -61,9 +53,8 @@ class Socket {
   [[nodiscard]] bool was_accepted() const { return side_ == 1; }
   [[nodiscard]] bool peer_has_gone() const { return peer().closed || was_reset(); }
   [[nodiscard]] std::uint64_t unread() const { return own().arrived - own().consumed; }
+  [[nodiscard]] std::uint64_t readable() const;  // of those, what no delay hides
 
-  // The socket must know who watches it, to raise an edge when hidden bytes appear.
-  void watched_by(Watch watch) { own().watch = watch; }
   // The kernel's events, less what a delay still hides.
   Events visible(Events events);
 
@@ -82,8 +73,8 @@ class Socket {
 
   [[nodiscard]] End& own() const { return connection_->ends[side_]; }
   [[nodiscard]] End& peer() const { return connection_->ends[1 - side_]; }
-  [[nodiscard]] bool is_clients() const { return connection_->scripted && side_ == 0; }
-  [[nodiscard]] std::uint64_t readable() const;
+  [[nodiscard]] bool is_clients() const { return own().is_clients; }
+  [[nodiscard]] bool is_scripted() const { return connection_->ends[0].is_clients; }
   void pass_on_blame();
   void risk_reset();
   void risk_delay(std::size_t size);

@@ -17,6 +17,8 @@ std::string_view name_of(Diagnosis diagnosis) {
     case Diagnosis::closed_twice: return "closed twice";
     case Diagnosis::timers_piling_up: return "timers piling up";
     case Diagnosis::not_deterministic: return "not deterministic";
+    case Diagnosis::died: return "died";
+    case Diagnosis::endless_loop: return "endless loop";
     case Diagnosis::misuse: break;
   }
   return "cannot run";

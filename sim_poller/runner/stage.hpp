@@ -27,6 +27,8 @@ enum class Diagnosis : std::uint8_t {
   timers_piling_up,
   not_deterministic,
   misuse,  // of the runner
+  died,    // of a spawned program, as is the next
+  endless_loop,
 };
 
 std::string_view name_of(Diagnosis diagnosis);
@@ -45,6 +47,7 @@ struct Rules {
   Duration time_limit = std::chrono::hours{24};  // for the clients to finish
   std::uint64_t spin_limit = 10'000;             // iterations with no sleep and no I/O
   std::size_t spare_timers = 2;  // that a drained program may have beyond those it started with
+  Duration compute_limit = std::chrono::seconds{2};  // real, between a spawned program's calls
 };
 
 enum class Recording : std::uint8_t { off, on, aloud };  // aloud also prints to standard error
@@ -77,6 +80,11 @@ class Stage {
   void note(const Actor& actor, const auto& make_text, std::string_view bytes = {}) {
     if (recording_ != Recording::off) record(actor, make_text(), Event::Kind::action, bytes);
   }
+  void note_timer(const Actor& actor) {
+    if (is_recording()) record(actor, "wakes for a timer", Event::Kind::timer);
+  }
+  [[nodiscard]] bool is_recording() const { return recording_ != Recording::off; }
+  [[nodiscard]] bool is_aloud() const { return recording_ == Recording::aloud; }
   Timeline& timeline() { return timeline_; }
 
   // Keeps the first failure. It does not throw, because destructors make system calls too.

@@ -1,6 +1,5 @@
 // A process's system calls: its own descriptor numbers, the faults of a host, and the timeline.
 #include <algorithm>
-#include <type_traits>
 #include <utility>
 
 #include "sim_poller/runner/process.hpp"
@@ -8,37 +7,19 @@
 namespace ae::sim {
 namespace {
 
-// Calls in one iteration that achieve nothing. Time stands still meanwhile, so a retry is for ever.
-constexpr std::uint64_t most_idle_calls = 10'000'000;
 constexpr std::uint64_t most_calls_when_dead = 10'000;
-
-std::string on(const char* call, int fd) { return call + (" fd " + std::to_string(fd)); }
 
 }  // namespace
 
-template <class T>
-Result<T> Process::noted(Result<T> result, const auto& make_call_text, std::string_view bytes) {
-  if (state_ == State::dead) return result;
-  const auto make_text = [&] {
-    const std::string call = make_call_text();
-    if (!result) return call + " -> " + name_of(result.error());
-    if constexpr (std::is_same_v<T, int>) return call + " -> fd " + std::to_string(*result);
-    if constexpr (std::is_same_v<T, std::size_t>) {
-      return call + " -> " + (*result == 0 ? "end" : in_quotes(bytes));
-    }
-    return std::string{call};
-  };
-  stage_.note(actor_, make_text, bytes);
-  if (std::is_same_v<T, int> ? static_cast<bool>(result) : !bytes.empty()) {
-    ++stage_.progress;
-    idle_calls_ = 0;
-  }
-  return result;
+void Process::made_progress() {
+  ++stage_.progress;
+  idle_calls_ = 0;
 }
 
+// Time stands still between two waits, so a call that is retried there is retried for ever.
 void Process::count_call() {
-  if (!running_) return;
-  if (++idle_calls_ < (state_ == State::dead ? most_calls_when_dead : most_idle_calls)) return;
+  if (running_ == nullptr) return;
+  if (++idle_calls_ < (state_ == State::dead ? most_calls_when_dead : most_idle_calls_)) return;
   idle_calls_ = 0;
   stage_.fail(actor_, Diagnosis::busy_loop,
               actor_.name + " repeats a system call without returning to its loop");
@@ -48,7 +29,7 @@ void Process::count_call() {
 // A crash throws nothing, since the call may come from a destructor. The code runs on instead, with
 // every call failing and having no effect, until it returns to the loop.
 Result<> Process::enter() {
-  if (state_ != State::dead) {
+  if (state_ != State::dead && may_be_disrupted()) {
     if (const auto kept = stage_.chance(Fault::crash, actor_)) crash(*kept);
   }
   return state_ == State::dead ? std::errc::io_error : std::errc{};
@@ -78,38 +59,51 @@ Result<> Process::room_for(int count) {
 
 Process::Entry* Process::find(int fd) {
   const auto index = static_cast<std::size_t>(fd);
-  return index < entries_.size() && entries_[index].kernel_fd >= 0 ? &entries_[index] : nullptr;
+  const bool is_open = index < entries_.size() && entries_[index].kind != Entry::Kind::closed;
+  return is_open ? &entries_[index] : nullptr;
 }
 
 int Process::install(Entry entry) {
   while (find(lowest_free_) != nullptr) ++lowest_free_;
-  const auto index = static_cast<std::size_t>(lowest_free_);
+  install_at(lowest_free_, std::move(entry));
+  return lowest_free_++;
+}
+
+void Process::install_at(int fd, Entry entry) {
+  const auto index = static_cast<std::size_t>(fd);
   if (index >= entries_.size()) entries_.resize(index + 1);
   entries_[index] = std::move(entry);
   ++open_;
-  return lowest_free_++;
 }
 
 Result<FdPair> Process::install(const char* call, Result<FdPair> ends) {
   if (!ends) return noted(ends, [call] { return call; });
-  const FdPair pair{install({ends->first}), install({ends->second})};
+  const FdPair pair{install({Entry::Kind::plain, ends->first}),
+                    install({Entry::Kind::plain, ends->second})};
   stage_.note(actor_, [&] { return call + on(" ->", pair.first) + on(",", pair.second); });
   return pair;
 }
 
-void Process::release(Entry& entry) {
+void Process::release(int fd) {
+  Entry entry = std::exchange(*find(fd), {});
   if (entry.socket) {
+    if (entry.resets_on_close) entry.socket.reset();
     entry.socket.close();
-  } else {
+  } else if (entry.kind != Entry::Kind::real_file) {
     stage_.kernel.close(entry.kernel_fd).or_throw("closing a descriptor");
   }
-  entry = {};
+  if (entry.kind == Entry::Kind::epoll) {
+    for (Entry& member : entries_) {
+      std::erase_if(member.watches, [&](const Watch& in) { return in.set == entry.kernel_fd; });
+    }
+  }
   --open_;
-  ++stage_.progress;
+  lowest_free_ = std::min(lowest_free_, fd);
+  if (entry.kind != Entry::Kind::real_file) ++stage_.progress;
 }
 
 bool Process::disk_fails() {
-  if (!stage_.chance(Fault::disk_error, actor_)) return false;
+  if (!may_be_disrupted() || !stage_.chance(Fault::disk_error, actor_)) return false;
   ++stage_.disruptions;
   may_give_up_ = true;
   return true;
@@ -138,34 +132,44 @@ Result<FdPair> Process::socket_pair() {
 Result<int> Process::listen(Endpoint endpoint, int backlog) {
   const auto room = enter_to_open(1);
   const auto fd = room ? stage_.kernel.listen(endpoint, backlog) : room.error();
-  return noted(fd ? install({*fd}) : fd, [&] { return "listen " + std::to_string(endpoint.port); });
+  return noted(fd ? install({Entry::Kind::listener, *fd}) : fd,
+               [&] { return "listen " + std::to_string(endpoint.port); });
 }
 
 Result<int> Process::connect(Endpoint endpoint) {
+  const auto call = [&] { return "connect " + std::to_string(endpoint.port); };
   const auto room = enter_to_open(1);
-  const auto socket =
-      room ? Socket::connect(stage_, actor_, Socket::Owner::process, endpoint) : room.error();
-  return noted<int>(socket ? Result<int>{install({socket->fd(), *socket})} : socket.error(),
-                    [&] { return "connect " + std::to_string(endpoint.port); });
+  const auto fd = room ? stage_.kernel.socket(Family::ipv4) : room.error();
+  if (!fd) return noted(fd, call);
+  const Socket socket =
+      Socket::connect(stage_, actor_, Socket::Owner::process, *fd, Address::ipv4(endpoint))
+          .or_throw("connecting");
+  return noted<int>(install({Entry::Kind::plain, *fd, socket}), call);
 }
 
 Result<int> Process::accept(int listener) {
   const auto room = enter_to_open(1);
   const Entry* entry = find(listener);
-  const auto accepted = !room              ? room.error()
-                        : entry == nullptr ? std::errc::bad_file_descriptor
-                                           : Socket::accept(stage_, actor_, entry->kernel_fd);
+  const auto accepted =
+      !room              ? room.error()
+      : entry == nullptr ? std::errc::bad_file_descriptor
+                         : Socket::accept(stage_, actor_, Socket::Owner::process, entry->kernel_fd);
   if (accepted.error() == would_block) return would_block;  // too common to be worth a line
   const auto call = [] { return "accept"; };
   if (!accepted) return noted<int>(accepted.error(), call);
   Socket socket = *accepted;
   if (entry->no_delay) socket.set_no_delay();
-  return noted<int>(install({socket.fd(), socket}), call);
+  return noted<int>(install({Entry::Kind::plain, socket.fd(), socket}), call);
 }
 
 Result<std::uint16_t> Process::local_port(int fd) {
   const auto entry = enter(fd);
   return entry ? stage_.kernel.local_port((*entry)->kernel_fd) : entry.error();
+}
+
+Result<Endpoint> Process::peer(int fd) {
+  const auto entry = enter(fd);
+  return entry ? stage_.kernel.peer((*entry)->kernel_fd) : entry.error();
 }
 
 Result<> Process::take_error(int fd) {
@@ -204,8 +208,9 @@ Result<std::size_t> Process::output(int fd, std::string_view bytes, bool sockets
     Entry& open = **entry;
     if (open.socket) return open.socket.write(bytes);
     if (sockets_only) return stage_.kernel.send(open.kernel_fd, bytes);
-    if (open.is_file && disk_fails()) return std::errc::no_space_on_device;
-    const auto cut = open.is_file && bytes.size() > 1
+    const bool is_file = open.kind == Entry::Kind::disk_file;
+    if (is_file && disk_fails()) return std::errc::no_space_on_device;
+    const auto cut = is_file && bytes.size() > 1
                          ? stage_.chance(Fault::short_write, actor_, bytes.size() - 1)
                          : std::nullopt;
     return stage_.kernel.write(open.kernel_fd, bytes.substr(0, cut.value_or(bytes.size())));
@@ -237,12 +242,11 @@ Result<> Process::close(int fd) {
   if (!entry) return entry.error();
   stage_.note(actor_, [fd] { return on("close", fd); });
   // A loop that is about to be destroyed will not poll again.
-  if (state_ == State::up && loop_->watched(fd) != Mask::none) {
+  if (state_ == State::up && loop_ != nullptr && loop_->watched(fd) != Mask::none) {
     stage_.fail(actor_, Diagnosis::closed_while_registered,
                 actor_.name + on(" closed", fd) + " while its loop watches it: unwatch it first");
   }
-  release(**entry);
-  lowest_free_ = std::min(lowest_free_, fd);
+  release(fd);
   return {};
 }
 
@@ -250,7 +254,7 @@ Result<int> Process::open(const std::string& path, OpenMode mode) {
   const auto room = enter_to_open(1);
   const auto fd = room ? stage_.kernel.open(path, mode) : room.error();
   if (fd && mode != OpenMode::read) written_files_.insert(path);
-  return noted(fd ? install({.kernel_fd = *fd, .is_file = true}) : fd,
+  return noted(fd ? install({Entry::Kind::disk_file, *fd}) : fd,
                [&] { return "open " + in_quotes(path); });
 }
 
@@ -258,7 +262,7 @@ Result<> Process::sync(int fd) {
   count_call();
   const auto entry = enter(fd);
   if (!entry) return entry.error();
-  const bool fails = (*entry)->is_file && disk_fails();
+  const bool fails = (*entry)->kind == Entry::Kind::disk_file && disk_fails();
   return noted(fails ? std::errc::io_error : stage_.kernel.sync((*entry)->kernel_fd),
                [fd] { return on("sync", fd); });
 }

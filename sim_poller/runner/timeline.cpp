@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <map>
 #include <utility>
 
@@ -24,6 +25,10 @@ std::string to_string(Duration duration) {
          padded(std::to_string(microseconds % 1000), 3, '0') + " ms";
 }
 
+std::string to_string(const Address& address) {
+  return address.family == Family::local ? in_quotes(address.host) : std::to_string(address.port);
+}
+
 std::string counted(std::uint64_t count, const char* noun) {
   return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
 }
@@ -32,6 +37,7 @@ std::string name_of(std::errc error) {
   using enum std::errc;
   switch (error) {
     case address_in_use: return "EADDRINUSE";
+    case already_connected: return "EISCONN";
     case bad_file_descriptor: return "EBADF";
     case broken_pipe: return "EPIPE";
     case connection_refused: return "ECONNREFUSED";
@@ -42,6 +48,8 @@ std::string name_of(std::errc error) {
     case no_such_file_or_directory: return "ENOENT";
     case not_a_socket: return "ENOTSOCK";
     case not_connected: return "ENOTCONN";
+    case operation_in_progress: return "EINPROGRESS";
+    case read_only_file_system: return "EROFS";
     case resource_unavailable_try_again: return "EAGAIN";
     case timed_out: return "ETIMEDOUT";
     case too_many_files_open: return "EMFILE";
@@ -49,8 +57,26 @@ std::string name_of(std::errc error) {
   }
 }
 
+std::string name_of_signal(int number) {
+  switch (number) {
+    case SIGABRT: return "SIGABRT";
+    case SIGBUS: return "SIGBUS";
+    case SIGFPE: return "SIGFPE";
+    case SIGHUP: return "SIGHUP";
+    case SIGILL: return "SIGILL";
+    case SIGINT: return "SIGINT";
+    case SIGKILL: return "SIGKILL";
+    case SIGPIPE: return "SIGPIPE";
+    case SIGSEGV: return "SIGSEGV";
+    case SIGTERM: return "SIGTERM";
+    case SIGUSR1: return "SIGUSR1";
+    case SIGUSR2: return "SIGUSR2";
+    default: return "signal " + std::to_string(number);
+  }
+}
+
 std::string to_string(const Event& event) {
-  constexpr std::array marks{"", "FAULT ", "FAILURE "};
+  constexpr std::array marks{"", "FAULT ", "FAILURE ", ""};
   std::string line = padded(to_string(event.time), 14) + "  " + event.actor;
   line.resize(std::max<std::size_t>(line.size() + 2, 28), ' ');
   line += marks.at(static_cast<std::size_t>(event.kind));
@@ -60,6 +86,14 @@ std::string to_string(const Event& event) {
 }
 
 void Timeline::add(Event event) {
+  // While only timers fire, each actor has one line, or they would crowd out what came before.
+  if (event.kind == Event::Kind::timer) {
+    for (auto old = events_.rbegin(); old != events_.rend() && old->kind == event.kind; ++old) {
+      if (old->actor != event.actor) continue;
+      ++old->repeats;
+      return;
+    }
+  }
   if (!events_.empty()) {
     event.repeats = events_.back().repeats;
     if (event == events_.back()) {
@@ -70,8 +104,8 @@ void Timeline::add(Event event) {
   }
   if (events_.size() == most_events) {
     const auto middle = events_.begin() + most_events / 2;
-    const auto is_action = [](const Event& old) { return old.kind == Event::Kind::action; };
-    events_.erase(std::remove_if(events_.begin(), middle, is_action), middle);
+    const auto is_routine = [](const Event& old) { return old.kind != Event::Kind::fault; };
+    events_.erase(std::remove_if(events_.begin(), middle, is_routine), middle);
   }
   events_.push_back(std::move(event));
 }
@@ -101,7 +135,7 @@ std::string Timeline::text(std::size_t tail) const {
 }
 
 std::string Timeline::trace_json() const {
-  constexpr std::array categories{"action", "fault", "failure"};
+  constexpr std::array categories{"action", "fault", "failure", "timer"};
   std::string json = R"({"traceEvents":[)";
   const char* separator = "\n";
   std::map<std::string_view, std::string> tracks;

@@ -8,12 +8,13 @@
 #include <vector>
 
 #include "ae/time.hpp"
+#include "sim_poller/kernel/address.hpp"
 #include "sim_poller/text/quoting.hpp"
 
 namespace ae::sim {
 
 struct Event {
-  enum class Kind : std::uint8_t { action, fault, failure };
+  enum class Kind : std::uint8_t { action, fault, failure, timer };
 
   Duration time;  // since the run began
   std::string actor;
@@ -48,9 +49,11 @@ class Timeline {
 
 std::uint64_t digest_of(std::string_view bytes);
 std::string to_string(Duration duration);
+std::string to_string(const Address& address);  // its port, or its path
 std::string counted(std::uint64_t count, const char* noun);
 
 // "ECONNRESET". Unlike strerror's text, it is the same in every library and locale.
 std::string name_of(std::errc error);
+std::string name_of_signal(int number);
 
 }  // namespace ae::sim

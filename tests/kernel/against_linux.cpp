@@ -90,7 +90,7 @@ class Sequence {
   // Throws a Disagreement.
   void run() {
     using Move = void (Sequence::*)();
-    static constexpr std::array<std::pair<Move, int>, 13> weights{{
+    static constexpr std::array<std::pair<Move, int>, 16> weights{{
         {&Sequence::open, 3},
         {&Sequence::accept, 2},
         {&Sequence::close, 1},
@@ -100,6 +100,9 @@ class Sequence {
         {&Sequence::shutdown, 2},
         {&Sequence::take_error, 1},
         {&Sequence::no_delay, 1},
+        {&Sequence::peer, 1},
+        {&Sequence::unread_bytes, 1},
+        {&Sequence::count, 1},
         {&Sequence::epoll_ctl, 5},
         {&Sequence::epoll_wait, 5},
         {&Sequence::poll, 1},
@@ -117,7 +120,7 @@ class Sequence {
   }
 
  private:
-  enum class Kind : std::uint8_t { pipe, local, tcp, listener, epoll, closed };
+  enum class Kind : std::uint8_t { pipe, local, tcp, listener, epoll, counter, closed };
   static constexpr std::uint64_t families = 3;  // pipe, local and tcp
 
   struct Open {
@@ -136,7 +139,8 @@ class Sequence {
 
   // `make` gives the outcome of the call on one system, as text.
   std::string both(std::string_view name, int fd, const std::string& arguments, const auto& make) {
-    static constexpr std::array kinds{" pipe", " local", " tcp", " listener", " epoll", ""};
+    static constexpr std::array kinds{" pipe",  " local",   " tcp", " listener",
+                                      " epoll", " eventfd", ""};
     const std::string what = std::string{name} + kinds.at(static_cast<std::size_t>(at(fd).kind));
     const std::string call =
         fmt::format("{} {} {}", what, fd < 0 ? "" : std::to_string(fd), arguments);
@@ -177,7 +181,7 @@ class Sequence {
 
   // Watching an epoll set is not modelled.
   int some_watchable_fd() {
-    const int fd = some_fd({Kind::pipe, Kind::local, Kind::tcp, Kind::listener});
+    const int fd = some_fd({Kind::pipe, Kind::local, Kind::tcp, Kind::listener, Kind::counter});
     return at(fd).kind == Kind::epoll ? first_fd + 2 * most_fds : fd;
   }
 
@@ -307,6 +311,44 @@ class Sequence {
   void no_delay() {
     const int fd = some_fd();
     both("set_no_delay", fd, "", [&](auto& s) { return text(s.set_no_delay(fd)); });
+  }
+
+  void peer() {
+    const int fd = some_fd({Kind::tcp, Kind::listener});
+    both("peer", fd, "", [&](auto& s) {
+      const auto endpoint = s.peer(fd);
+      return endpoint ? fmt::format("{:x}", endpoint->address) : text(Result<>{endpoint.error()});
+    });
+  }
+
+  void unread_bytes() {
+    const int fd = some_fd();
+    const bool is_stream = at(fd).kind <= Kind::tcp && !filled_.contains(at(fd).stream);
+    if (is_stream) both("unread_bytes", fd, "", [&](auto& s) { return text(s.unread_bytes(fd)); });
+  }
+
+  // Opens an eventfd, or adds to one, or reads one.
+  void count() {
+    const int fd = some_fd({Kind::counter});
+    if (at(fd).kind != Kind::counter) {
+      if (std::ssize(open_) >= most_fds) return;
+      const bool is_semaphore = one_in(2);
+      return open_with("eventfd", Kind::counter,
+                       [&](auto& s) { return s.event_counter(1, is_semaphore); });
+    }
+    const std::uint64_t added =
+        any_of(std::array<std::uint64_t, 5>{0, 1, 2, UINT64_MAX - 2, UINT64_MAX});
+    const auto bytes = std::bit_cast<std::array<char, sizeof added>>(added);
+    if (one_in(2)) {
+      both("add", fd, std::to_string(added),
+           [&](auto& s) { return text(s.write(fd, {bytes.data(), bytes.size()})); });
+      return;
+    }
+    both("take", fd, "", [&](auto& s) {
+      auto taken = bytes;
+      const auto size = s.read(fd, taken);
+      return size ? std::to_string(std::bit_cast<std::uint64_t>(taken)) : text(size);
+    });
   }
 
   // ---- Readiness --------------------------------------------------------------------------------

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <sched.h>
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
 
 #include <algorithm>
 #include <set>
@@ -47,6 +49,15 @@ class SettledLinux : public RealSystem {
   }
 
   Result<int> accept(int listener) { return track(RealSystem::accept(listener)); }
+
+  static Result<int> event_counter(unsigned initial, bool is_semaphore) {
+    return posix::number(::eventfd(initial, EFD_NONBLOCK | (is_semaphore ? EFD_SEMAPHORE : 0)));
+  }
+
+  static Result<int> unread_bytes(int fd) {
+    int count = 0;
+    return posix::number(::ioctl(fd, FIONREAD, &count) < 0 ? -1 : count);
+  }
 
   // Fits the window exactly. Otherwise the last of it would be left for a timer to fill.
   Result<std::size_t> write(int fd, std::string_view bytes) const {

@@ -43,7 +43,8 @@ TEST(Layout, EachFolderIncludesOnlyThoseBeneathIt) {
   const std::map<std::string, Prefixes> allowed{
       {"ae", {"ae/"}},
       {"real_pollers", {"ae/", "real_pollers/"}},
-      {"sim_poller", {"ae/", "sim_poller/"}},
+      {"sim_poller",
+       {"ae/", "sim_poller/", "real_pollers/epoll.hpp", "real_pollers/real_system.hpp"}},
       {"c_api", {"ae/", "real_pollers/", "c_api/", "monotonic.h"}},  // the last is Redis's own
       {"resp", {"ae/", "resp/"}},
       {"properties", {"ae/", "sim_poller/", "real_pollers/", "properties/"}},
@@ -98,10 +99,16 @@ TEST(Layout, OnlyTheEachClauseSuiteUsesTheChecker) {
   }
 }
 
+// The parts of the simulator that stand between it and real programs or real stacks.
+bool faces_the_machine(const std::string& file) {
+  return starts_with_any(file,
+                         {"sim_poller/libc/", "sim_poller/spawn/", "sim_poller/runner/fiber.cpp"});
+}
+
 TEST(Layout, TheLoopAndTheSimulatorNeedOnlyTheStandardLibrary) {
   for (const char* folder : {"ae", "sim_poller"}) {
     each_line(folder, [](const std::string& file, const std::string& line) {
-      if (file.starts_with("sim_poller/libc/")) return;
+      if (faces_the_machine(file)) return;
       EXPECT_EQ(included(line, "<>").find_first_of("./"), std::string::npos)
           << file << ": " << line;
     });
@@ -110,7 +117,7 @@ TEST(Layout, TheLoopAndTheSimulatorNeedOnlyTheStandardLibrary) {
 
 TEST(Layout, TheSimulatorHasNoSourceOfVariation) {
   each_line("sim_poller", [](const std::string& file, const std::string& line) {
-    if (file.starts_with("sim_poller/libc/")) return;  // it defines the real clocks' functions
+    if (faces_the_machine(file)) return;
     for (const char* banned :
          {"_clock::now", "<ctime>", "<random>", "_distribution", "std::shuffle", "rand(",
           "unordered_", "thread_local", "<thread>", "static inline"}) {
