@@ -69,8 +69,11 @@ struct KqueueCalls {
     change.ident = static_cast<std::uintptr_t>(fd);
     change.filter = filter == Filter::read ? EVFILT_READ : EVFILT_WRITE;
     change.flags = op == KqueueOp::add ? EV_ADD : EV_DELETE;
-    const int result = ::kevent(queue, &change, 1, nullptr, 0, nullptr);
-    return status(result < 0 && errno == EINTR ? 0 : result);  // EINTR comes after the change
+    errno = 0;
+    if (::kevent(queue, &change, 1, nullptr, 0, nullptr) == 0) return {};
+    // EINTR comes after the change. libkqueue fails, with no errno, to add a filter that it has.
+    if (errno == EINTR || errno == 0) return {};
+    return last_error();
   }
 
   static Result<int> kevent_wait(int queue, std::span<Kevent> ready, Timeout timeout) {

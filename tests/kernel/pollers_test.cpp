@@ -36,11 +36,6 @@ class Rig : public testing::TestWithParam<std::string_view> {
     ASSERT_TRUE(with_poller<S>(name, [this]<class P>() { this->template use<P>(); }));
   }
 
-  void destroy_poller() {
-    change = nullptr;
-    poll = nullptr;
-  }
-
   int owned(int fd) { return owned_.emplace_back(system, fd).get(); }
 
   // Both readable and writable.
@@ -348,13 +343,7 @@ TEST_F(Simulated, EdgeTriggeredEpollReportsEachArrivalOnce) {
 
 // ---- On this machine ----------------------------------------------------------------------------
 
-class Real : public Rig<RealSystem> {
- protected:
-  static int lowest_free_number() {
-    const Descriptor null{real_system, RealSystem::open("/dev/null", OpenMode::read).or_throw("")};
-    return null.get();
-  }
-};
+using Real = Rig<RealSystem>;
 
 class EachReal : public Real {
   void SetUp() override { use(GetParam()); }
@@ -366,6 +355,14 @@ TEST_P(EachReal, GivesEachReadyDescriptorOneEntryInEveryBatch) { expect_a_crowd_
 TEST_P(EachReal, ForgetsWhatIsUnwatched) { expect_silence_once_unwatched(); }
 
 TEST_P(EachReal, FindsAPipeWithNoReaderWritable) { expect_a_pipe_with_no_reader_to_be_writable(); }
+
+// As when a handler is replaced.
+TEST_P(EachReal, AcceptsTheSameInterestAgainWhateverErrnoHolds) {
+  const int fd = watched(busy_socket(), both);
+  errno = EAGAIN;
+  EXPECT_TRUE(change(fd, both, both));
+  EXPECT_EQ(ready(), (Batch{{fd, both}}));
+}
 
 TEST_P(EachReal, NeverWakesEarly) {
   const Instant start = RealSystem::monotonic_time();
@@ -392,15 +389,24 @@ TEST_P(EachReal, TakesASignalForAnEmptyBatch) {
   EXPECT_TRUE(polled && entries.empty());
 }
 
+// It watches `close`, and not the table of descriptors, in which libkqueue has others of its own.
 TEST_F(Real, APollersDescriptorClosesOnExecAndWithThePoller) {
-  for (const std::string_view name : poller_names<RealSystem>()) {
-    if (name == "poll" || name == "select") continue;
-    const int its_own = lowest_free_number();
-    use(name);
-    EXPECT_EQ(fcntl(its_own, F_GETFD), FD_CLOEXEC) << name;
-    destroy_poller();
-    EXPECT_EQ(fcntl(its_own, F_GETFD), -1) << name;
-  }
+  struct Spy : RealSystem {
+    Result<> close(int fd) {
+      flags_of_closed.push_back(fcntl(fd, F_GETFD));
+      return RealSystem::close(fd);
+    }
+    std::vector<int> flags_of_closed;
+  };
+  for_each_poller<Spy>([]<class P>() {
+    const std::string_view name = P::name;
+    if (name == "poll" || name == "select") return;
+    Spy spy;
+    {
+      const P poller{spy};
+    }
+    EXPECT_EQ(spy.flags_of_closed, std::vector{FD_CLOEXEC}) << name;
+  });
 }
 
 TEST_F(Real, EveryStreamIsNonBlockingAndClosesOnExec) {
