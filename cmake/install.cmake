@@ -1,4 +1,7 @@
 # cmake --install, and CPack. Every path in what is installed is relative, so it can be moved.
+if(POLICY CMP0177)
+  cmake_policy(SET CMP0177 NEW)  # bin/../libexec means libexec
+endif()
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 set(headers ${CMAKE_INSTALL_INCLUDEDIR}/ae-reference)

@@ -69,18 +69,22 @@ install_missing() {
   } >/dev/null || give_up "could not install them. As root, run: apt-get install ${missing[*]}"
 }
 
-# need_conda NAME=VERSION...: puts each from conda-forge in build/packages/NAME-VERSION.
+# need_conda_together NAME PACKAGE...: puts them from conda-forge in build/packages/NAME.
+need_conda_together() {
+  local folder=$root/build/packages/$1
+  shift
+  [[ ! -d $folder/bin ]] || return 0
+  command -v micromamba >/dev/null ||
+    give_up "this needs $* from conda-forge. Install micromamba, and run it again"
+  echo "run: fetching $* from conda-forge" >&2
+  micromamba create --quiet --yes --prefix "$folder" --channel conda-forge "$@" >&2 ||
+    give_up "could not fetch $*"
+}
+
+# need_conda NAME=VERSION...: puts each in build/packages/NAME-VERSION.
 need_conda() {
-  local package folder
-  for package; do
-    folder=$root/build/packages/${package/=/-}
-    [[ ! -d $folder/bin ]] || continue
-    command -v micromamba >/dev/null ||
-      give_up "$package comes from conda-forge. Install micromamba, and run this again"
-    echo "run: fetching $package from conda-forge" >&2
-    micromamba create --quiet --yes --prefix "$folder" --channel conda-forge "$package" >&2 ||
-      give_up "could not fetch $package"
-  done
+  local package
+  for package; do need_conda_together "${package/=/-}" "$package"; done
 }
 
 # Puts node-redis and ioredis, and a Node new enough for them, in build/packages/node-clients.

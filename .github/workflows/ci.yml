@@ -9,18 +9,18 @@ permissions:
   contents: read
 
 jobs:
-  # Every test under g++, then under clang with sanitizers, then the lint.
+  # Every test under g++, then under clang with sanitizers, then the lint and the newest compilers.
   linux:
     runs-on: ubuntu-latest
     container:
       image: debian:12
       options: --init # reaps the processes that the tests of containment leave without a parent
-    timeout-minutes: 45
+    timeout-minutes: 60
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates git
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - uses: mamba-org/setup-micromamba@v2 # for the packaged Redis servers, and zig
+      - uses: mamba-org/setup-micromamba@v2 # for the packaged Redis servers, zig and the newest compilers
         with:
           init-shell: none
           micromamba-binary-path: /usr/local/bin/micromamba

@@ -1,18 +1,51 @@
 #!/usr/bin/env bash
-# clang-format and clang-tidy, on all the code or on the files named.
+# Lints all the code, or the files named: C and C++ with clang-format and clang-tidy, Python with
+# flake8 and mypy, and shell with shellcheck.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 source "$root/cmake/setup.sh"
-need git clang-format-19 clang-tidy-19 libasio-dev libev-dev libevent-dev libuv1-dev "${clang_packages[@]}"
-configure sanitize
-cmake "$root/build/sanitize" >/dev/null
-
 cd "$root"
+
 files=("$@")
-(($#)) || mapfile -t files < <(git ls-files --cached --others --exclude-standard '*.[ch]' '*.[ch]pp')
-clang-format-19 --dry-run --Werror "${files[@]}"
+(($#)) || mapfile -t files < <(find . \( -path ./build -o -path ./.git -o -name node_modules \) -prune \
+  -o -type f -printf '%P\n')
+
+format_only=() sources=() python=() shell=()
+for file in "${files[@]}"; do
+  case $file in
+    # The project that ae-conform is tested on is meant to be hard to compile.
+    *.h | *.hpp | tests/judge/project/*.c | tests/judge/project/*.cpp) format_only+=("$file") ;;
+    *.c | *.cpp) sources+=("$file") ;;
+    *.py) grep -qxFe "$file" tests/project/unlinted.txt || python+=("$file") ;;
+    *.sh) grep -qxFe "$file" tests/project/unlinted.txt || shell+=("$file") ;;
+  esac
+done
+
+if ((${#shell[@]})); then
+  need shellcheck
+  shellcheck --external-sources "${shell[@]}"
+fi
+
+if ((${#python[@]})); then
+  need flake8 mypy
+  flake8 --max-line-length 100 "${python[@]}"
+  # One at a time, because scripts in different folders may have one name.
+  for file in "${python[@]}"; do
+    mypy --cache-dir build/mypy --disallow-untyped-defs --follow-imports silent \
+      --ignore-missing-imports --no-error-summary "$file"
+  done
+fi
+
+if ((${#format_only[@]} + ${#sources[@]})); then
+  need clang-format-19
+  clang-format-19 --dry-run --Werror "${format_only[@]}" "${sources[@]}"
+fi
 
 # Headers are checked with the sources that include them. The largest go first, to end together.
-# The project that ae-conform is tested on is meant to be hard to compile.
-printf '%s\n' "${files[@]}" | grep -E '\.c(pp)?$' | grep -v '^tests/judge/project/' | xargs -d '\n' ls -S |
-  xargs -d '\n' -n 1 -P "$jobs" clang-tidy-19 -p build/sanitize --quiet --extra-arg=-fno-caret-diagnostics
+if ((${#sources[@]})); then
+  need clang-tidy-19 libasio-dev libev-dev libevent-dev libuv1-dev "${clang_packages[@]}"
+  configure sanitize
+  cmake build/sanitize >/dev/null
+  stat --format '%s %n' "${sources[@]}" | sort -rn | cut -d ' ' -f 2- |
+    xargs -d '\n' -n 1 -P "$jobs" clang-tidy-19 -p build/sanitize --quiet --extra-arg=-fno-caret-diagnostics
+fi
