@@ -14,6 +14,10 @@
 
 enum { THE_ALARM = -1 };
 
+// glibc declares it only from 2.35 on.
+int epoll_pwait2(int epoll, struct epoll_event* events, int room, const struct timespec* timeout,
+                 const sigset_t* mask);
+
 bool open_backend(Loop* loop) {
   if (ON_SELECT) return true;
   loop->epoll = epoll_create1(ON("POLLER-3") ? 0 : EPOLL_CLOEXEC);
