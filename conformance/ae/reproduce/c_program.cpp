@@ -17,7 +17,6 @@ namespace {
 
 using namespace properties;
 using namespace std::chrono_literals;
-using fmt::format;
 using Names = std::initializer_list<std::pair<int, std::string_view>>;
 
 constexpr Micros longest_wait = 10s;
@@ -79,10 +78,10 @@ std::string indented(const std::string& lines) {
 bool can_be_open(int fd) { return fd >= 0 && fd < largest_set; }
 
 [[noreturn]] void needs_the_simulator(const Step& step, std::string_view reason) {
-  throw std::invalid_argument(
-      format("this scenario needs the simulator: \"{}\" {}. Send the scenario itself, with the "
-             "trace that \"ae-conform replay\" prints",
-             text(step), reason));
+  throw std::invalid_argument(fmt::format(
+      "this scenario needs the simulator: \"{}\" {}. Send the scenario itself, with the "
+      "trace that \"ae-conform replay\" prints",
+      text(step), reason));
 }
 
 class Writer {
@@ -91,7 +90,7 @@ class Writer {
     for (const Step& step : steps_) {
       if (names_descriptor(step.op) && can_be_open(step.target)) descriptors_.insert(step.target);
       if (step.op == Op::timer)
-        declarations_ += format("static long long t{} = -1;\n", step.target);
+        declarations_ += fmt::format("static long long t{} = -1;\n", step.target);
       has_main_ |= step.op == Op::main;
     }
   }
@@ -99,12 +98,12 @@ class Writer {
   std::string program() {
     const std::string steps = top_level();
     const std::string code =
-        format("{}{}{}{}\nint main(void) {{\n{}  return 0;\n}}\n", declarations_, handlers(),
-               functions_, on_alarm(), indented(setting_up() + steps));
+        fmt::format("{}{}{}{}\nint main(void) {{\n{}  return 0;\n}}\n", declarations_, handlers(),
+                    functions_, on_alarm(), indented(setting_up() + steps));
     std::string scenario = text(scenario_);
     scenario.pop_back();
     const int beyond = std::max(descriptors_.empty() ? 0 : *descriptors_.rbegin(), 2) + 1;
-    return format(heading, absl::StrReplaceAll(scenario, {{"\n", "\n *   "}}), beyond) +
+    return fmt::format(heading, absl::StrReplaceAll(scenario, {{"\n", "\n *   "}}), beyond) +
            helpers_for(code) + code;
   }
 
@@ -112,7 +111,7 @@ class Writer {
   // ---- The parts of the program -----------------------------------------------------------------
 
   [[nodiscard]] std::string setting_up() const {
-    std::string lines = format(
+    std::string lines = fmt::format(
         "struct sigaction action = {{.sa_handler = on_alarm}};\n"
         "struct itimerval patience = {{{{{0}, 0}}, {{{0}, 0}}}};\n"
         "struct rlimit limit;\n"
@@ -125,12 +124,12 @@ class Writer {
         "setitimer(ITIMER_REAL, &patience, NULL);\n",
         ceil<std::chrono::seconds>(waits_ + 1s).count());
     if (interrupts_) lines += "main_thread = pthread_self();\n";
-    for (const int fd : descriptors_) lines += format("open_as(SOCKET, {});\n", fd);
+    for (const int fd : descriptors_) lines += fmt::format("open_as(SOCKET, {});\n", fd);
     return lines + "\n";
   }
 
   [[nodiscard]] std::string on_alarm() const {
-    return format(
+    return fmt::format(
         "\n/* Ends a poll that would otherwise go on for ever. */\n"
         "static void on_alarm(int signal) {{\n  say(\"interrupted\");\n{}}}\n",
         has_main_ && !interrupts_ ? "  if (polls_left > 0) aeStop(loop);\n" : "");
@@ -139,7 +138,7 @@ class Writer {
   [[nodiscard]] std::string handlers() const {
     std::string code;
     for (const Proc handler : handlers_) {
-      code += format(
+      code += fmt::format(
           "\nstatic void {0}(aeEventLoop *el, int fd, void *data, int mask) {{\n"
           "  say(\"{0} is called for %d with mask %d\", fd, mask);\n"
           "  if (script[fd][{1}]) script[fd][{1}]();\n}}\n",
@@ -166,7 +165,7 @@ class Writer {
 
   std::string creation(int size) {
     has_loop_ = true;
-    std::string lines = format("if (!DO((loop = aeCreateEventLoop({})))) return 1;\n", size);
+    std::string lines = fmt::format("if (!DO((loop = aeCreateEventLoop({})))) return 1;\n", size);
     if (has_main_) {
       define("void", "count_poll", "aeEventLoop *el",
              "if (polls_left > 0 && --polls_left == 0) DO(aeStop(loop));\n");
@@ -189,14 +188,14 @@ class Writer {
       }
       if (gives_period) {
         expect_wait(Millis{std::min<std::int64_t>(step.amount, int_max)});
-        calls.back() += format("return {};\n", step.amount);
+        calls.back() += fmt::format("return {};\n", step.amount);
       }
       calls.emplace_back();
     }
     std::string lines;
     for (std::size_t call = 0; call < calls.size(); ++call) {
       if (calls[call].empty()) continue;
-      lines += format("if (call == {}) {{\n{}}}\n", call + 1, indented(calls[call]));
+      lines += fmt::format("if (call == {}) {{\n{}}}\n", call + 1, indented(calls[call]));
     }
     return lines.empty() ? lines
                          : "static int calls;\nconst int call = ending ? 0 : ++calls;\n" + lines;
@@ -205,7 +204,8 @@ class Writer {
   // Returns its name.
   std::string define(std::string_view result, std::string name, std::string_view parameters,
                      const std::string& body) {
-    functions_ += format("\nstatic {} {}({}) {{\n{}}}\n", result, name, parameters, indented(body));
+    functions_ +=
+        fmt::format("\nstatic {} {}({}) {{\n{}}}\n", result, name, parameters, indented(body));
     return name;
   }
 
@@ -213,14 +213,14 @@ class Writer {
     const Step& step = steps_[index];
     handlers_.insert(step.handler);
     const std::string body = script_of(index, false);
-    std::string lines = format("SHOW(aeCreateFileEvent(loop, {}, {}, {}, NULL));\n", step.target,
-                               mask(step.bits), step.handler);
-    const auto slot = format("script[{}][{}]", step.target, static_cast<int>(step.handler));
+    std::string lines = fmt::format("SHOW(aeCreateFileEvent(loop, {}, {}, {}, NULL));\n",
+                                    step.target, mask(step.bits), step.handler);
+    const auto slot = fmt::format("script[{}][{}]", step.target, static_cast<int>(step.handler));
     if (!can_be_open(step.target)) return lines;
     const bool is_first = watched_.insert(step.target).second;
     if (!body.empty()) {
-      return lines +
-             format("{} = {};\n", slot, define("void", format("step_{}", index + 1), "void", body));
+      return lines + fmt::format("{} = {};\n", slot,
+                                 define("void", fmt::format("step_{}", index + 1), "void", body));
     }
     return is_first && step.depth == 0 ? lines : lines + slot + " = NULL;\n";
   }
@@ -228,19 +228,20 @@ class Writer {
   std::string timer(std::size_t index) {
     const Step& step = steps_[index];
     expect_wait(Millis{std::clamp<std::int64_t>(step.amount, 0, int_max)});
-    const std::string label = format("t{}", step.target);
+    const std::string label = fmt::format("t{}", step.target);
     std::string finalizer = "NULL";
     for (auto child = index + 1; child < end_of(steps_, index); child = end_of(steps_, child)) {
       if (steps_[child].op != Op::finalizer) continue;
-      finalizer = define("void", "finalize_" + label, "aeEventLoop *el, void *data",
-                         format("say(\"{} is finalized\");\n{}", label, script_of(child, false)));
+      finalizer =
+          define("void", "finalize_" + label, "aeEventLoop *el, void *data",
+                 fmt::format("say(\"{} is finalized\");\n{}", label, script_of(child, false)));
       break;
     }
-    const std::string callback =
-        define("period", "on_" + label, "aeEventLoop *el, long long id, void *data",
-               format("say(\"{} fires\");\n{}return AE_NOMORE;\n", label, script_of(index, true)));
-    return format("SHOW(({} = aeCreateTimeEvent(loop, {}, {}, NULL, {})));\n", label, step.amount,
-                  callback, finalizer);
+    const std::string callback = define(
+        "period", "on_" + label, "aeEventLoop *el, long long id, void *data",
+        fmt::format("say(\"{} fires\");\n{}return AE_NOMORE;\n", label, script_of(index, true)));
+    return fmt::format("SHOW(({} = aeCreateTimeEvent(loop, {}, {}, NULL, {})));\n", label,
+                       step.amount, callback, finalizer);
   }
 
   std::string hook(std::size_t index) {
@@ -248,11 +249,12 @@ class Writer {
     const bool counts = is_before && has_main_;
     std::string name = counts ? "count_poll" : "NULL";
     if (steps_[index].bits != 0) {
-      name = define("void", format("hook_{}", index + 1), "aeEventLoop *el",
-                    format("say(\"{}-sleep is called\");\n{}{}", is_before ? "before" : "after",
-                           script_of(index, false), counts ? "count_poll(el);\n" : ""));
+      name =
+          define("void", fmt::format("hook_{}", index + 1), "aeEventLoop *el",
+                 fmt::format("say(\"{}-sleep is called\");\n{}{}", is_before ? "before" : "after",
+                             script_of(index, false), counts ? "count_poll(el);\n" : ""));
     }
-    return format("DO(aeSet{}SleepProc(loop, {}));\n", is_before ? "Before" : "After", name);
+    return fmt::format("DO(aeSet{}SleepProc(loop, {}));\n", is_before ? "Before" : "After", name);
   }
 
   std::string later(std::size_t index) {
@@ -262,9 +264,9 @@ class Writer {
       body += steps_[child].op == Op::interrupt ? "pthread_kill(main_thread, SIGALRM);\n"
                                                 : statements(child);
     }
-    const auto name =
-        define("void*", format("later_{}", index + 1), "void *unused", body + "return NULL;\n");
-    return format("in_thread({});\n", name);
+    const auto name = define("void*", fmt::format("later_{}", index + 1), "void *unused",
+                             body + "return NULL;\n");
+    return fmt::format("in_thread({});\n", name);
   }
 
   // ---- Steps ------------------------------------------------------------------------------------
@@ -275,24 +277,25 @@ class Writer {
       case Op::create: return {};
       case Op::destroy: return "DO(aeDeleteEventLoop(loop));\n";
       case Op::main:
-        return format("polls_left = {};\nDO(aeMain(loop));\npolls_left = 0;\n", step.target);
-      case Op::run: return format("SHOW(aeProcessEvents(loop, {}));\n", flags(step.bits));
+        return fmt::format("polls_left = {};\nDO(aeMain(loop));\npolls_left = 0;\n", step.target);
+      case Op::run: return fmt::format("SHOW(aeProcessEvents(loop, {}));\n", flags(step.bits));
       case Op::stop: return "DO(aeStop(loop));\n";
-      case Op::resize: return format("SHOW(aeResizeSetSize(loop, {}));\n", step.target);
+      case Op::resize: return fmt::format("SHOW(aeResizeSetSize(loop, {}));\n", step.target);
       case Op::watch: return watch(index);
       case Op::unwatch:
-        return format("DO(aeDeleteFileEvent(loop, {}, {}));\n", step.target, mask(step.bits));
+        return fmt::format("DO(aeDeleteFileEvent(loop, {}, {}));\n", step.target, mask(step.bits));
       case Op::timer: return timer(index);
       case Op::cancel:
-        return format("if (t{0} != -1) SHOW(aeDeleteTimeEvent(loop, t{0}));\n", step.target);
-      case Op::cancel_id: return format("SHOW(aeDeleteTimeEvent(loop, {}));\n", step.amount);
+        return fmt::format("if (t{0} != -1) SHOW(aeDeleteTimeEvent(loop, t{0}));\n", step.target);
+      case Op::cancel_id: return fmt::format("SHOW(aeDeleteTimeEvent(loop, {}));\n", step.amount);
       case Op::reschedule: return {};  // no ae.h has it, so a replay skips it too
       case Op::before_sleep:
       case Op::after_sleep: return hook(index);
-      case Op::dont_wait: return format("DO(aeSetDontWait(loop, {}));\n", step.bits);
+      case Op::dont_wait: return fmt::format("DO(aeSetDontWait(loop, {}));\n", step.bits);
       case Op::wait:
         expect_wait(Millis{step.amount});
-        return format("SHOW(aeWait({}, {}, {}));\n", step.target, mask(step.bits), step.amount);
+        return fmt::format("SHOW(aeWait({}, {}, {}));\n", step.target, mask(step.bits),
+                           step.amount);
       case Op::other_loop:
       case Op::churn: needs_the_simulator(step, "has the judge watch a second loop");
       case Op::sleep: return pause(step);
@@ -309,22 +312,23 @@ class Writer {
     const int fd = step.target;
     if (!can_be_open(fd)) return {};
     const auto reopen = [&](std::string_view kind) {
-      const auto opening = format("DO(open_as({}, {}));\n", kind, fd);
+      const auto opening = fmt::format("DO(open_as({}, {}));\n", kind, fd);
       return has_loop_ && watched_.contains(fd)
-                 ? format("DO(aeDeleteFileEvent(loop, {}, -1));\n{}", fd, opening)
+                 ? fmt::format("DO(aeDeleteFileEvent(loop, {}, -1));\n{}", fd, opening)
                  : opening;
     };
     switch (step.op) {
       case Op::socket: return reopen("SOCKET");
       case Op::pipe_reader: return reopen("PIPE_READER");
       case Op::pipe_writer: return reopen("PIPE_WRITER");
-      case Op::drain: return format("DO(read_all({}));\n", fd);
-      case Op::fill: return format("DO(fill({}));\n", fd);
-      case Op::send: return format("DO(send_byte(peer[{}]));\n", fd);
-      case Op::consume: return format("DO(read_all(peer[{}]));\n", fd);
-      case Op::shutdown: return format("DO(shutdown(peer[{}], SHUT_WR));\n", fd);
-      case Op::hangup: return format("read_all(peer[{0}]);\nDO(hang_up({0}));\n", fd);
-      case Op::reset: return format("send_byte({0}); /* left unread */\nDO(hang_up({0}));\n", fd);
+      case Op::drain: return fmt::format("DO(read_all({}));\n", fd);
+      case Op::fill: return fmt::format("DO(fill({}));\n", fd);
+      case Op::send: return fmt::format("DO(send_byte(peer[{}]));\n", fd);
+      case Op::consume: return fmt::format("DO(read_all(peer[{}]));\n", fd);
+      case Op::shutdown: return fmt::format("DO(shutdown(peer[{}], SHUT_WR));\n", fd);
+      case Op::hangup: return fmt::format("read_all(peer[{0}]);\nDO(hang_up({0}));\n", fd);
+      case Op::reset:
+        return fmt::format("send_byte({0}); /* left unread */\nDO(hang_up({0}));\n", fd);
       default: needs_the_simulator(step, "has no counterpart in plain C");
     }
   }
@@ -332,7 +336,7 @@ class Writer {
   std::string pause(const Step& step) {
     if (Micros{step.amount} > longest_wait) needs_the_simulator(step, "would take too long");
     expect_wait(Micros{step.amount});
-    return format("DO(sleep_us({}));\n", step.amount);
+    return fmt::format("DO(sleep_us({}));\n", step.amount);
   }
 
   // A longer one is not waited for.
