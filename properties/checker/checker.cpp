@@ -32,6 +32,7 @@ class Reader {
 
   void read(const Record& record) {
     judge_.begin_record(record.step);
+    model_.step = record.step;
     model_.advance_to(record.at);
     std::visit([this](const auto& event) { this->take(event); }, record.event);
   }

@@ -65,7 +65,6 @@ class Judge {
   void begin_record(std::size_t step) { step_ = step; }
   void begin_outermost_call() { broken_in_this_call_ = {}; }
 
-  [[nodiscard]] std::size_t step() const { return step_; }
   [[nodiscard]] bool is_done() const { return verdict_.ending != Ending::finished; }
   Verdict take_verdict();
 

@@ -63,6 +63,12 @@ bool Model::is_in_a_batch() const {
   return std::ranges::any_of(iterations, &Iteration::is_in_batch);
 }
 
+bool Model::is_inside_a_finalizer() const {
+  return std::ranges::any_of(stack, [](const auto& frame) {
+    return std::get_if<Finalized>(std::get_if<Entered>(&frame)) != nullptr;
+  });
+}
+
 // So recently that a loop which deletes lazily may still hold it.
 bool Model::was_ended_recently(const Timer& timer) const {
   return timer.ended && (*timer.ended > latest_finished_pass || timer.running > 0);
@@ -121,6 +127,11 @@ void Model::arm(Timer& timer, Millis delay, Timer::ArmedBy by) {
 void Model::apply(const Done<Create>& done) {
   size = done.call.size;
   latest_pass_reading = lowest_since_poll_ = highest_since_poll_ = now;
+}
+
+void Model::apply(const Happened& happened) {
+  if (happened.step.op == Op::refuse) refusal_asked_at = step;
+  if (happened.step.op == Op::break_poller) kernel_broken_at = step;
 }
 
 void Model::apply(const Refused& refused) { refusal = refused.error; }

@@ -152,6 +152,7 @@ class Model {
   [[nodiscard]] const Timer* timer_labelled(int label) const;
   [[nodiscard]] const Timer* timer_with_id(std::int64_t id) const;
   [[nodiscard]] bool is_in_a_batch() const;
+  [[nodiscard]] bool is_inside_a_finalizer() const;
   [[nodiscard]] bool was_ended_recently(const Timer& timer) const;
 
   // The direction that a call serves, or 0 if the slot and the entry allow none.
@@ -193,18 +194,22 @@ class Model {
   void apply(const Finalized& call);
   void apply(const Readiness& truth);
   void apply(const Delivered& delivered);
+  void apply(const Happened& happened);
   void apply(const Refused& refused);
   void apply(const DescriptorsSeen& seen);
   void apply(const WallClockSet& set);
 
   const Dialect& dialect;
   Tick tick = 0;
+  std::size_t step = 0;  // of the scenario, that the event comes of
   Micros monotonic{};
   Micros now{};  // on the subject's clock
 
   std::vector<std::variant<Call, Entered>> stack;  // the calls and callbacks in progress
   std::vector<Iteration> iterations;
   std::optional<int> refusal;  // the kernel's errno, during the call that it refused
+  std::size_t refusal_asked_at = 0;  // by that step
+  std::optional<std::size_t> kernel_broken_at;
 
   int size = 0;
   DescriptorsSeen own_descriptors{};

@@ -54,7 +54,8 @@ class Clocks : public Unit {
   }
 
   [[nodiscard]] bool is_stranded(const Timer& timer) const {
-    return !model.destroying && timer.is_waiting() && model.now < timer.known_reading;
+    const Micros unit = model.dialect.resolution;  // a smaller step may not show in the readings
+    return !model.destroying && timer.is_waiting() && model.now / unit < timer.known_reading / unit;
   }
 
   Debts debts_;

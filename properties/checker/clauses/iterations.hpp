@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
 #include <string_view>
 
 #include "properties/checker/unit.hpp"
@@ -36,12 +35,8 @@ class Iterations : public Unit {
     }
   }
 
-  void on(const Happened& happened) {
-    if (happened.step.op == Op::break_poller) broken_at_ = judge.step();
-  }
-
   void on(const IterationWoke& woke) {
-    if (woke.how == PollEnd::failed && broken_at_) judge.hazard("ITER-9", *broken_at_);
+    if (woke.how == PollEnd::failed && model.kernel_broken_at) judge.hazard("ITER-9", *model.kernel_broken_at);
   }
 
   void on(const FileCalled& call) {
@@ -78,8 +73,6 @@ class Iterations : public Unit {
   void expect_order(bool in_order, std::string_view what) {
     judge.expect("ITER-3", in_order, "{} came out of order", what);
   }
-
-  std::optional<std::size_t> broken_at_;
 };
 
 // The result of an iteration: ITER-6 and ITER-7. It is judged last, because a wrong count usually

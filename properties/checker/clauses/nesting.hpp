@@ -16,9 +16,9 @@ class Nesting : public Unit {
     judge.hazard("NEST-1");
     if (model.is_in_a_batch() && any(call.flags, all_events)) judge.hazard("NEST-2");
     if (!any(call.flags, time_events)) return;
+    if (model.is_inside_a_finalizer()) judge.hazard("NEST-5");
     for (const auto& frame : model.stack) {
       const Entered* entered = std::get_if<Entered>(&frame);
-      if (std::get_if<Finalized>(entered) != nullptr) judge.hazard("NEST-5");
       if (const auto* fired = std::get_if<TimerCalled>(entered)) {
         const Timer* timer = model.timer_labelled(fired->label);
         judge.hazard(timer != nullptr && timer->ended ? Clause{"NEST-4"} : "NEST-3");

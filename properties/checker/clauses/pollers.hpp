@@ -11,10 +11,8 @@ class Pollers : public Unit {
  public:
   using Unit::Unit;
 
-  void on(const Happened& happened) { kernel_fails_ |= happened.step.op == Op::break_poller; }
-
   void on(const IterationWoke& woke) {
-    if (!kernel_fails_) {
+    if (!model.kernel_broken_at) {
       judge.expect("POLLER-5", woke.how != PollEnd::failed, "the kernel rejected the poll");
     }
     if (woke.how != PollEnd::ready && woke.how != PollEnd::batch_full) return;
@@ -42,9 +40,6 @@ class Pollers : public Unit {
     judge.expect("POLLER-4", done.value == ae_err, "a loop on select accepted descriptor {}",
                  done.call.fd);
   }
-
- private:
-  bool kernel_fails_ = false;
 };
 
 }  // namespace ae::properties::checker

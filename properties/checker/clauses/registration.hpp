@@ -19,13 +19,9 @@ class Registration : public Unit {
     if (done.value == ae_ok) surely_allocated_ = std::min(surely_allocated_, done.call.size);
   }
 
-  void on(const Happened& happened) {
-    if (happened.step.op == Op::refuse) refused_at_ = judge.step();
-  }
-
   void on(const Refused& /*refused*/) {
     const bool is_creating = model.innermost<Create>() != nullptr;
-    judge.hazard(is_creating ? Clause{"SET-2"} : "FILE-3", refused_at_);
+    judge.hazard(is_creating ? Clause{"SET-2"} : "FILE-3", model.refusal_asked_at);
   }
 
   void on(const Watch& call) {
@@ -111,7 +107,6 @@ class Registration : public Unit {
   }
 
   Charge governing_ = "FILE-1";  // what decides the slot that is about to be looked up
-  std::size_t refused_at_ = 0;
   int surely_allocated_ = 0;  // slots, in a loop that allocates them on demand
 };
 

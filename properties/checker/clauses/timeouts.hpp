@@ -64,10 +64,10 @@ class Timeouts : public Unit {
           finalizer_pending && (timeout == Micros::zero() || !has_deadline());
       return hurries_to_finalize || timeout >= std::min(shortest, shortest_cap);
     }
-    // Whether a timer that has ended could account for it.
+    // Whether a timer that has ended could account for it, however it is rounded.
     [[nodiscard]] bool fits_an_ended_timer(Micros timeout) const {
       return soonest_ended != no_timeout &&
-             (timeout >= soonest_ended || timeout == Micros::zero() || has_distant_ended);
+             (timeout > soonest_ended - Millis{1} || timeout == Micros::zero() || has_distant_ended);
     }
 
     Micros shortest = no_timeout;

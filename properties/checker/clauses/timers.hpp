@@ -16,7 +16,7 @@ class Timers : public Unit {
 
   void on(const AddTimer& call) {
     if (is_extreme(call.delay)) judge.hazard("TIME-13");
-    if (model.innermost<Finalized>() != nullptr) judge.hazard("TIME-15");
+    if (model.is_inside_a_finalizer()) judge.hazard("TIME-15");
     if (!model.iterations.empty() && model.iteration().pass) judge.reached("TIME-7");
   }
 
@@ -32,7 +32,7 @@ class Timers : public Unit {
     const bool is_live = timer != nullptr && !timer->ended;
     cancels_live_timer_.push_back(is_live);
     if (is_live) judge.reached("TIME-10");
-    if (is_live && timer->running > 0) deleted_while_running_[timer->label] = judge.step();
+    if (is_live && timer->running > 0) deleted_while_running_[timer->label] = model.step;
   }
 
   void on(const Done<Cancel>& done) {

@@ -38,7 +38,10 @@ class Waits : public Unit {
   void on(const Done<Wait>& done) {
     const Wait& call = done.call;
     if (!judge.expect("WAIT-1", ended_.has_value(), "aeWait did not poll")) return;
-    if (ended_ == PollEnd::failed) return;
+    if (ended_ == PollEnd::failed) {
+      judge.expect(call.timeout < Millis::zero() ? Clause{"WAIT-2"} : "WAIT-1", model.kernel_broken_at.has_value(), "the kernel rejected the poll that aeWait made");
+      return;
+    }
 
     const Readiness& truth = model.slot(call.fd).truth;
     const Clause timing = call.timeout > Millis{int_max} ? Clause{"WAIT-5"} : "WAIT-2";
