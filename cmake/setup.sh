@@ -9,6 +9,7 @@ build_packages=("${tool_packages[@]}" libgmock-dev libgtest-dev libhiredis-dev l
 property_packages=(g++ cmake ninja-build pkg-config libfmt-dev libgtest-dev librapidcheck-dev)
 test_packages=(git python3 python3-redis redis-tools wrk)
 test_conda_packages=(redis-server=7.4.7 redis-server=8.8.0 zig=0.15.2)
+packaged_servers=(redis-server={6.2.6,7.2,7.4.7,8.8.0} valkey-server=9.1.0)
 clang_packages=(clang-19 libclang-rt-19-dev llvm-19)
 
 give_up() {

@@ -14,4 +14,11 @@ add_test(NAME mutants_test COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/mutant
 
 add_library(switched_loop MODULE switched/backend.c switched/loop.c switched/timers.c)
 target_compile_definitions(switched_loop PRIVATE _GNU_SOURCE)
+target_compile_options(switched_loop PRIVATE -g)  # which is how TIME-18 is known to apply
 set_target_properties(switched_loop PROPERTIES PREFIX "" AE_UNINSTRUMENTED ON)
+
+# Under the sanitizers it would only repeat, slowly, what the release build shows.
+if(NOT AE_INSTRUMENT)
+  add_test(NAME switches_test COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/switches_test.py
+           $<TARGET_FILE:ae-conform> $<TARGET_FILE:switched_loop>)
+endif()

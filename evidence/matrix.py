@@ -42,7 +42,7 @@ class Subject:
         self.slug = self.name.lower().replace(" ", "-")
         path = REPORTS / f"{self.slug}.json"
         path.unlink(missing_ok=True)
-        verdict = output_of(AE_CONFORM, "check", *self.program, "--json", path).splitlines()[-2:]
+        verdict = output_of(AE_CONFORM, "check", *self.program, "--json", path).splitlines()[:2]
         print(f"{self.name}: {' '.join(verdict)}", flush=True)
         if not path.exists() or json.loads(path.read_text())["exit_status"] == 2:
             raise SystemExit(f"{self.name} could not be judged")
@@ -54,7 +54,8 @@ class Subject:
 
     def broken(self, level):
         return [id for id, clause in self.clauses.items()
-                if (clause["outcome"], clause["level"]) == ("broken", level)]
+                if (clause["outcome"], clause["level"]) == ("broken", level)
+                and "follows_from" not in clause]
 
     def experiments(self, id):
         """Whether the clause holds in each of real_kernel.c's experiments for it."""
@@ -88,7 +89,10 @@ class Subject:
 
     def cell(self, id):
         if self.outcome(id) != "broken":
-            return {"passed": "ok", "unsupported": "n/a", "not-reached": "hidden"}[self.outcome(id)]
+            return {"passed": "ok", "allowed": "allowed", "unsupported": "n/a",
+                    "not-reached": "hidden"}[self.outcome(id)]
+        if cause := self.clauses[id].get("follows_from"):
+            return f"from {cause}"
         mark = "**FAIL**" if self.clauses[id]["level"] == "MUST" else "warn"
         return f"[{mark}](../{self.scenario_breaking(id).relative_to(ROOT)})"
 
@@ -103,7 +107,8 @@ def confirmations(id, subjects):
     for subject in subjects:
         if subject.outcome(id) == "passed" and not all(subject.experiments(id)):
             raise SystemExit(f"{subject.name}: {id} holds on the simulated kernel, not the real one")
-    held = [[*subject.experiments(id)] for subject in subjects if subject.outcome(id) == "broken"]
+    held = [[*subject.experiments(id)] for subject in subjects if id in subject.broken("MUST")
+            + subject.broken("SHOULD")]
     if not any(held):
         return "no experiment"
     return f"{sum(not any(experiments) for experiments in held)} of {len(held)}"
@@ -122,14 +127,14 @@ def clause_by_clause(subjects):
     rows, unbroken = [], []
     for id in subjects[0].clauses:
         outcomes = {subject.outcome(id) for subject in subjects}
-        if outcomes == {"passed"}:
+        if outcomes <= {"passed", "allowed"}:
             unbroken.append(id)
             continue
         rows.append([clause_link(id), *(subject.cell(id) for subject in subjects),
                      confirmations(id, subjects) if "broken" in outcomes else ""])
     heading = ["Clause", *(subject.name for subject in subjects), "Real kernel"]
     return (f"{table(heading, rows)}\n\n"
-            f"Every subject passes the other {len(unbroken)}: {', '.join(unbroken)}.")
+            f"Every subject passes, or is allowed, the other {len(unbroken)}: {', '.join(unbroken)}.")
 
 
 def same_traces(count):

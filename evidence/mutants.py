@@ -27,6 +27,7 @@ class Mutant:
     name: str
     edits: tuple
     history: str = ""
+    clause: str = ""
 
     @property
     def poller(self):
@@ -99,7 +100,7 @@ def past_bugs():
                 raise SystemExit(f'evidence/past_bugs.toml: "{bug["name"]}" needs {file} to hold '
                                  f"this once, not {len(matches)} times. Update it:\n  {old}")
             edits.append(Edit(file, *matches[0].span(), new.replace("@", matches[0][0])))
-        bugs.append(Mutant(bug["name"], tuple(edits), bug["history"]))
+        bugs.append(Mutant(bug["name"], tuple(edits), bug["history"], bug["clause"]))
     return bugs
 
 

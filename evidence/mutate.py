@@ -84,8 +84,8 @@ class Woven:
         self.program = program.link(objects, WORK)
         self.digest = file_digest(self.program)
 
-    def run_suite(self, mutant, seed=1, shrink=False):
-        arguments = self.numbers[mutant], mutant.poller if mutant else "all", seed, shrink
+    def run_suite(self, mutant, seed=1, mode=None):
+        arguments = self.numbers[mutant], mutant.poller if mutant else "all", seed, mode
         return remembered((self.digest, arguments),
                           lambda: trial.run_suite(self.program, *arguments))
 
@@ -123,7 +123,7 @@ class Libae:
                         "--seed", str(seed), "--json", path], stdout=subprocess.DEVNULL, check=False)
         report = json.loads(path.read_text())
         for clause in report["clauses"]:
-            if clause["outcome"] == "broken":
+            if clause["outcome"] == "broken" and "follows_from" not in clause:
                 return Outcome(clause["found_after"], clause["id"], clause["reproducer"])
         return Outcome(report["cases"], "nothing")
 
@@ -135,7 +135,7 @@ def needs_weaving(bug):
 
 def judge_past_bug(bug, woven, seeds):
     if needs_weaving(bug):
-        outcomes = [woven.run_suite(bug, seed, shrink=True) for seed in seeds]
+        outcomes = [woven.run_suite(bug, seed, mode="shrink") for seed in seeds]
     else:
         outcomes = [*map(Libae(bug).judge, seeds)]
     print(f"{bug.name}: {dict(Counter(outcome.caught_by for outcome in outcomes))}, within "

@@ -1,8 +1,12 @@
 #!/usr/bin/env bash
-# Plants faults in copies of the loop, and rewrites docs/mutants.md.
+# Plants faults in copies of the loop, and rewrites docs/mutants.md and docs/evidence.md.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 source "$root/cmake/setup.sh"
 need python3 util-linux clang-19 lld-19
-build release ae-conform ae_trial
-exec python3 -B "$root/evidence/mutate.py" "$@"
+build release ae-conform ae_trial switched_loop
+python3 -B "$root/evidence/mutate.py" "$@"
+(($# == 0)) || exit 0
+need redis-tools wrk
+need_conda "${packaged_servers[@]}"
+exec python3 -B "$root/evidence/accuracy.py"

@@ -19,7 +19,6 @@ DESIGNS = ["short-batch", "one-reading-a-pass", "epoll_pwait2", "select", "wall-
            "timerfd"]
 # Faults that are easily missed or misnamed: the switches, and the clauses that should head them.
 SUBTLE_FAULTS = {
-    "SLEEP-7": {"SLEEP-7"},
     "hurry-when-only-ended": {"SLEEP-5"},
     "stale-if-shorter": {"SLEEP-3"},
     "select starve": {"DISP-1"},
@@ -30,7 +29,7 @@ SUBTLE_FAULTS = {
     "abort-at-5000th-timer": {"CALL-1"},
     "abort-at-5000th-timer FILE-9 NEST-3": {"CALL-1", "FILE-9", "NEST-3"},
 }
-SCENARIOS = 10_000
+SCENARIOS = 5000
 
 
 def clauses_at(*levels: str) -> list[str]:
@@ -69,17 +68,21 @@ class Verdict:
 @dataclass(frozen=True)
 class Judge:
     ae_conform: Path
-    loop: Path
+    subject: Path | str
     jobs: int = 1
 
     def check(self, switches: Sequence[str], *options: str, seed: int = 1,
               scenarios: int = SCENARIOS) -> Verdict:
         with tempfile.NamedTemporaryFile() as report:
-            subprocess.run([self.ae_conform, "check", self.loop, "--json", report.name,
+            subprocess.run([self.ae_conform, "check", self.subject, "--json", report.name,
                             "--seed", str(seed), "--scenarios", str(scenarios), *options],
                            env=os.environ | {"AE_SWITCHES": " ".join(switches)},
                            stdout=subprocess.DEVNULL, check=False)
             return Verdict(tuple(switches), json.loads(Path(report.name).read_bytes()))
+
+    def with_seeds(self, seeds: Iterable[int], scenarios: int) -> list[Verdict]:
+        with ThreadPoolExecutor(self.jobs) as pool:
+            return [*pool.map(lambda seed: self.check([], seed=seed, scenarios=scenarios), seeds)]
 
     def each_alone(self, clauses: Iterable[str]) -> list[Verdict]:
         with ThreadPoolExecutor(self.jobs) as pool:

@@ -1,10 +1,11 @@
-// trial POLLER SEED [shrink]
+// trial POLLER SEED [shrink | findings]
 //
 // What `ae-conform check --strict --fail-fast` does, in one process, for a copy of the reference
 // that is mutated or instrumented. The poller "all" is each of them.
 //
 // It prints the number of scenarios and what ended them: a clause, "crash", "spin", "probe" (the
 // loop could not be judged at all) or "nothing". With `shrink`, the failing scenario follows.
+// With `findings` it does not stop at the first: the clauses that head them follow, on one line.
 #include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/time.h>
@@ -31,7 +32,24 @@ void allow(Micros time) {
   setitimer(ITIMER_PROF, &timer, nullptr);
 }
 
-std::string judge(const std::string& poller, std::uint64_t seed, Shrinking shrinking,
+enum class Mode : std::uint8_t { first, shrink, findings };
+
+// The first clause, and then what the mode asks for.
+std::string verdict(const Findings& findings, Mode mode) {
+  std::vector<const Witness*> heads;
+  std::string ids;
+  for (const auto& [clause, failure] : findings.failures) {
+    if (failure.follows_from) continue;
+    heads.push_back(&failure.witness);
+    ids += fmt::format("{} ", clause.id());
+  }
+  return fmt::format("{}\n{}", heads.front()->clause.id(),
+                     mode == Mode::shrink     ? text(heads.front()->series)
+                     : mode == Mode::findings ? ids
+                                              : "");
+}
+
+std::string judge(const std::string& poller, std::uint64_t seed, Mode mode,
                   std::uint64_t& scenarios) try {
   std::vector<Configuration> configurations = reference_configurations();
   std::erase_if(configurations, [&](const Configuration& configuration) {
@@ -39,8 +57,9 @@ std::string judge(const std::string& poller, std::uint64_t seed, Shrinking shrin
   });
   if (configurations.empty()) throw std::invalid_argument("there is no poller " + poller);
 
-  const Micros patience = shrinking == Shrinking::on ? Millis{60'000} : Millis{2000};
-  Plan plan{.seed = seed, .shards = configurations.size(), .stops_at = [](Clause) { return true; }};
+  const Micros patience = mode == Mode::first ? Millis{2000} : Millis{60'000};
+  Plan plan{.seed = seed, .shards = configurations.size()};
+  if (mode != Mode::findings) plan.stops_at = [](Clause) { return true; };
   plan.on_progress = [&](const Findings& findings) {
     if (findings.failures.empty()) ++scenarios;
     allow(patience);
@@ -48,12 +67,10 @@ std::string judge(const std::string& poller, std::uint64_t seed, Shrinking shrin
   for (const Configuration& configuration : configurations) {
     allow(patience);
     const auto subject = configuration.make();
-    Campaign campaign{*subject, probe(*subject), shrinking};
+    Campaign campaign{*subject, probe(*subject),
+                      mode == Mode::first ? Shrinking::off : Shrinking::on};
     campaign.run(plan);
-    for (const auto& [clause, failure] : campaign.findings().failures) {
-      return fmt::format("{}\n{}", clause.id(),
-                         shrinking == Shrinking::on ? text(failure.witness.series) : "");
-    }
+    if (!campaign.findings().failures.empty()) return verdict(campaign.findings(), mode);
     ++plan.shard;
   }
   --scenarios;
@@ -66,7 +83,7 @@ std::string judge(const std::string& poller, std::uint64_t seed, Shrinking shrin
 
 int main(int argc, char** argv) {
   if (argc < 3) {
-    fmt::print(stderr, "usage: trial POLLER SEED [shrink]\n");
+    fmt::print(stderr, "usage: trial POLLER SEED [shrink | findings]\n");
     return EXIT_FAILURE;
   }
   // Those begun so far, in memory that outlives a crash.
@@ -77,8 +94,10 @@ int main(int argc, char** argv) {
 
   const pid_t child = fork();
   if (child == 0) {
-    const Shrinking shrinking = argc > 3 ? Shrinking::on : Shrinking::off;
-    const std::string ending = judge(argv[1], std::stoull(argv[2]), shrinking, scenarios);
+    const Mode mode = argc <= 3                          ? Mode::first
+                      : std::string{argv[3]} == "shrink" ? Mode::shrink
+                                                         : Mode::findings;
+    const std::string ending = judge(argv[1], std::stoull(argv[2]), mode, scenarios);
     fmt::print("{} {}\n", scenarios, ending);
     return EXIT_SUCCESS;
   }

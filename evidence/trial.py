@@ -66,8 +66,8 @@ def output_of(program, mutant, *arguments, timeout=None):
                           capture_output=True, text=True, errors="replace", check=False)
 
 
-def run_suite(program, mutant=0, poller="all", seed=1, shrink=False):
-    printed = output_of(program, mutant, poller, str(seed), *["shrink"] * shrink)
+def run_suite(program, mutant=0, poller="all", seed=1, mode=None):
+    printed = output_of(program, mutant, poller, str(seed), *[mode] * bool(mode))
     printed.check_returncode()
     verdict, _, reproducer = printed.stdout.partition("\n")
     scenarios, caught_by = verdict.split()

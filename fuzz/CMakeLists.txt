@@ -34,6 +34,7 @@ endfunction()
 
 ae_fuzzer(loop loop ae_properties)
 ae_fuzzer(scenario_reader scenario_reader ae_properties absl::strings)
+ae_fuzzer(trace_reader trace_reader ae_properties)
 ae_fuzzer(parser parser ae::resp ae_resp_streams)
 ae_fuzzer(example_parser parser)
 ae_fuzzer(server_simulated server ae_resp_server ae_resp_streams ae::sim)

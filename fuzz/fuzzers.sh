@@ -1,6 +1,6 @@
 # Sourced by run.sh and oss-fuzz-build.sh, with $root set: the fuzzers, and what each starts from.
 
-fuzzers=(parser server_simulated server_sockets append_only_file loop scenario_reader)
+fuzzers=(parser server_simulated server_sockets append_only_file loop scenario_reader trace_reader)
 
 # The example of a user's parser takes the same inputs as ours, and the two servers share theirs.
 corpus_of() {
@@ -8,10 +8,10 @@ corpus_of() {
   echo "$root/fuzz/corpus/${name/#server_*/server}"
 }
 
-# Prints nothing for the loop, whose input has no words.
+# Prints nothing for the inputs that have no words.
 dictionary_of() {
   case $1 in
-    loop) ;;
+    loop | trace_reader) ;;
     scenario_reader) echo "$root/fuzz/dictionaries/scenario.dict" ;;
     *) echo "$root/fuzz/dictionaries/resp.dict" ;;
   esac

@@ -39,6 +39,12 @@ planted_bug() {
       right="byte < ' ' || byte > '~'"
       wrong="byte > '~'"
       ;;
+    trace_reader)
+      bug="a trace may return from a call that it never made"
+      file=properties/scenario/trace_validation.cpp
+      right=' || !brackets.admit(record.event)'
+      wrong=''
+      ;;
     example_parser)
       bug="a payload's terminator is checked before all of it has arrived"
       file=fuzz/example_parser.cpp

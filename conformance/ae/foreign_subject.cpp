@@ -151,6 +151,7 @@ class ForeignSubject final : public Subject {
       worker_ = reply.value;
       declared_ = reply.declared;
       declared_.backend_name.back() = '\0';
+      declared_.wide_periods = binary_.entry_points.declares_wide_periods;
       declared_.has_own_process = is_fresh_ = true;
       return std::nullopt;
     }

@@ -174,9 +174,9 @@ static void fire(Loop* loop, Timer* timer) {
   ++timer->running;
   long long period = timer->proc(loop, timer->id + ON("TIME-14"), timer->data);
   --timer->running;
+  if (ON("TIME-18")) period = (int)period;
   timer->ended = period == AE_NOMORE || (timer->ended && !ON("TIME-17"));
   if (period == AE_NOMORE) return;
-  if (ON("TIME-18")) period = (int)period;
   if (ON("TIME-9")) period = (int)((unsigned)period * 1000U) / 1000;
   const long long deadline = from_now(loop, period);
   timer->deadline = ON("TIME-8") ? deadline - (loop->latest_reading - timer->deadline) : deadline;

@@ -207,7 +207,7 @@ class Model {
 
   std::vector<std::variant<Call, Entered>> stack;  // the calls and callbacks in progress
   std::vector<Iteration> iterations;
-  std::optional<int> refusal;  // the kernel's errno, during the call that it refused
+  std::optional<int> refusal;        // the kernel's errno, during the call that it refused
   std::size_t refusal_asked_at = 0;  // by that step
   std::optional<std::size_t> kernel_broken_at;
 

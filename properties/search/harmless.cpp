@@ -83,45 +83,48 @@ void keep_a_timer(Steps& steps, std::size_t /*index*/) {
 
 struct Antidote {
   Clause clause;
+  std::string_view wording;
   std::vector<Edit> edits;
 };
 
 // Dropping a step can take more than its hazard away, so most have a form that keeps the call.
-const std::vector<Edit>& edits_for(Clause clause) {
+const Antidote& antidote_for(Clause clause) {
   constexpr std::int64_t short_period = int_max / 1000;
   constexpr std::int64_t distant = 2 * int_max + 9;
   static const std::vector<Antidote> antidotes{
-      {"SET-2", {drop}},
-      {"SET-3", {aim_at<1>, aim_at<default_set>}},
-      {"SET-5", {drop}},
-      {"SET-6", {drop}},
-      {"FILE-2", {drop, aim_at<0>}},
-      {"FILE-3", {drop}},
-      {"FILE-8", {drop, aim_at<0>}},
-      {"FILE-9", {add_bits<barrier>}},
-      {"FILE-10", {drop, add_bits<readable>}},
-      {"FILE-11", {drop, use_the_slot_first}},
-      {"ITER-9", {drop}},
-      {"SLEEP-6", {keep_a_timer}},
-      {"TIME-9", {limit_to<short_period>, limit_to<5>}},
-      {"TIME-13", {limit_to<short_period>, limit_to<int_max + 1>, limit_to<distant>}},
-      {"TIME-15", {drop}},
-      {"TIME-17", {drop}},
-      {"TIME-18", {limit_to<short_period>, limit_to<int_max>}},
-      {"NEST-1", {drop}},
-      {"NEST-2", {drop}},
-      {"NEST-3", {drop, nest_without_timers}},
-      {"NEST-4", {drop, nest_without_timers}},
-      {"NEST-5", {drop, nest_without_timers}},
-      {"LIFE-5", {drop}},
-      {"LIFE-9", {keep_only_the_script}},
-      {"CLOCK-1", {drop}},
-      {"POLLER-4", {lower_the_descriptor}},
-      {"WAIT-6", {lower_the_descriptor}},
+      {"SET-2", "when the kernel creates the poller", {drop}},
+      {"SET-3", "with a positive size", {aim_at<1>, aim_at<default_set>}},
+      {"SET-5", "without the resizing", {drop}},
+      {"SET-6", "without the resizing", {drop}},
+      {"FILE-2", "with a descriptor in the set", {drop, aim_at<0>}},
+      {"FILE-3", "when the kernel accepts the registration", {drop}},
+      {"FILE-8", "with a valid descriptor", {drop, aim_at<0>}},
+      {"FILE-9", "when the barrier is deleted too", {add_bits<barrier>}},
+      {"FILE-10", "with a direction", {drop, add_bits<readable>}},
+      {"FILE-11", "on a slot that has been used", {drop, use_the_slot_first}},
+      {"ITER-9", "when the poll succeeds", {drop}},
+      {"SLEEP-6", "beside a timer that has not ended", {keep_a_timer}},
+      {"TIME-9", "with a short period", {limit_to<short_period>, limit_to<5>}},
+      {"TIME-13",
+       "with a moderate delay",
+       {limit_to<short_period>, limit_to<int_max + 1>, limit_to<distant>}},
+      {"TIME-15", "without the timer that the finalizer creates", {drop}},
+      {"TIME-17", "when the timer does not delete itself", {drop}},
+      {"TIME-18", "with a period that fits an int", {limit_to<short_period>, limit_to<int_max>}},
+      {"NEST-1", "without the nested iteration", {drop}},
+      {"NEST-2", "without the nested iteration", {drop}},
+      {"NEST-3", "without the nested pass", {drop, nest_without_timers}},
+      {"NEST-4", "without the nested pass", {drop, nest_without_timers}},
+      {"NEST-5", "without the nested pass", {drop, nest_without_timers}},
+      {"LIFE-5", "when the finalizer makes no call", {drop}},
+      {"LIFE-9", "without the other loop", {keep_only_the_script}},
+      {"CLOCK-1", "when the date is left alone", {drop}},
+      {"POLLER-4", "with a low descriptor", {lower_the_descriptor}},
+      {"WAIT-6", "with a low descriptor", {lower_the_descriptor}},
   };
   const auto found = std::ranges::find(antidotes, clause, &Antidote::clause);
   if (found == antidotes.end()) throw std::logic_error("a hazard has no harmless form");
-  return found->edits;
+  return *found;
 }
 
 }  // namespace
@@ -135,7 +138,7 @@ std::vector<Scenario> harmless_forms(const Scenario& scenario, Clause clause,
       risky_steps.insert(hazard.step);
   }
   std::vector<Scenario> forms;
-  for (const Edit edit : edits_for(clause)) {
+  for (const Edit edit : antidote_for(clause).edits) {
     Scenario form = scenario;
     for (const std::size_t index : risky_steps) edit(form.steps, index);
     drop_dangling(form.steps);
@@ -144,6 +147,8 @@ std::vector<Scenario> harmless_forms(const Scenario& scenario, Clause clause,
   }
   return forms;
 }
+
+std::string_view when_harmless(Clause clause) { return antidote_for(clause).wording; }
 
 std::vector<Step> lasting_timer(int label) {
   constexpr std::size_t periods = 12;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "properties/checker/checker.hpp"
@@ -12,6 +13,9 @@ namespace ae::properties {
 // as it is. There may be several ways; for one clause there are always as many, the plainest first.
 std::vector<Scenario> harmless_forms(const Scenario& scenario, Clause clause,
                                      std::span<const Hazard> hazards);
+
+// How those forms differ, to end a sentence: "without the nested iteration".
+std::string_view when_harmless(Clause clause);
 
 // A timer that outlasts a scenario, as Redis's cron does, so that ended ones are never alone.
 std::vector<Step> lasting_timer(int label);

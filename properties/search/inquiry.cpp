@@ -110,7 +110,10 @@ class Inquiry {
     } else if (breach.clause.level() == Level::must && breach.clause != "CALL-1") {
       doubts.following.insert(breach.clause);
     }
-    return {*hazard, breach.message, best_->series, doubts, true};
+    const std::string experiment =
+        breach.clause == *hazard ? ""
+                                 : ". That does not happen " + std::string{when_harmless(*hazard)};
+    return {*hazard, breach.message + experiment, best_->series, doubts, true};
   }
 
  private:

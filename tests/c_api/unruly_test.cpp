@@ -19,7 +19,7 @@ class Unruly : public testing::Test {
                                       std::vector<std::string> arguments) {
     arguments.insert(arguments.begin(),
                      {"env", "AE_UNRULY=" + habit, "AE_UNRULY_PIDS=" + pids_.string(),
-                      build_folder / "bin/ae-conform"});
+                      "AE_UNRULY_SEED=" + std::to_string(seed), build_folder / "bin/ae-conform"});
     arguments.push_back(build_folder / "tests/unruly.so");
     return arguments;
   }
@@ -50,6 +50,7 @@ class Unruly : public testing::Test {
   }
 
   TemporaryFolder folder;
+  int seed = 1;
 
  private:
   std::filesystem::path pids_ = folder.path() / "pids";
@@ -73,7 +74,47 @@ TEST_F(Unruly, ItsChildrenNeitherSpoilAVerdictNorLiveOn) {
 TEST_F(Unruly, HoardingMemoryIsStoppedLikeASpin) {
   const Finished run = replay("hoards");
   EXPECT_EQ(run.status, 1);
-  EXPECT_THAT(run.output, HasSubstr("the loop spun"));
+  EXPECT_THAT(run.output, testing::ContainsRegex("the loop (spun|took memory without end)"));
+}
+
+TEST_F(Unruly, ALeakIsAFindingAndCannotMakeTheWorkerLarge) {
+  // Left to grow, the worker would pass the judge's limit, which is a CALL-1.
+  const Finished run =
+      run_program(ae_conform("leaks", {"check", "--clause", "WAIT-5", "--clause", "CALL-1",
+                                       "--clause", "LIFE-6", "--scenarios", "600"}));
+  EXPECT_THAT(run.output, HasSubstr("FAIL LIFE-6"));
+  EXPECT_THAT(run.output, testing::Not(HasSubstr("FAIL CALL-1")));
+}
+
+TEST_F(Unruly, WhateverItOverwritesTheJudgeEndsWithAReport) {
+  for (const char* habit : {"scribbles on the trace", "scribbles on the heap",
+                            "scribbles everywhere", "misuses the channel"}) {
+    for (seed = 1; seed <= 2; ++seed) {
+      const Finished run =
+          run_program(ae_conform(habit, {"check", "--clause", "WAIT-1", "--scenarios", "20"}));
+      EXPECT_LE(run.status, 2) << habit;
+      EXPECT_THAT(run.output, HasSubstr("Specification 1.")) << habit << ", seed " << seed;
+    }
+  }
+}
+
+TEST_F(Unruly, DamageToTheTraceIsNamedAndNotTakenForAnotherFault) {
+  const Finished run =
+      run_program(ae_conform("scribbles on the trace", {"check", "--scenarios", "300"}));
+  EXPECT_THAT(run.output, HasSubstr("1 MUST and 0 SHOULD broken"));
+  EXPECT_THAT(run.output, HasSubstr("the loop wrote to memory that is not its own"));
+}
+
+TEST_F(Unruly, EndingTheAgentIsAVerdict) {
+  EXPECT_THAT(replay("kills the agent").output,
+              HasSubstr("CALL-1 (MUST) is broken: the loop crashed (Killed)"));
+}
+
+TEST_F(Unruly, AConstructorThatCrashesOrHangsIsNamed) {
+  EXPECT_THAT(replay("crashes on loading").output,
+              HasSubstr("crashed (Segmentation fault) while it was being loaded"));
+  EXPECT_THAT(replay("hangs on loading").output,
+              HasSubstr("blocked in a real system call while it was being loaded"));
 }
 
 TEST_F(Unruly, BlockingInARealCallIsAVerdict) {

@@ -95,6 +95,30 @@ TEST(Check, SaysWhyASubjectCannotBeJudged) {
   }
 }
 
+TEST(Check, AMayIsAllowedAndNotPassed) {
+  const Finished run =
+      ae_conform({"check", "--verbose", "--poller", "epoll", "--scenarios", "2000"});
+  EXPECT_EQ(marked(run, "allowed"),
+            (Ids{"ITER-7", "SLEEP-9", "DISP-11", "TIME-2", "TIME-5", "FINAL-4"}));
+}
+
+TEST(Check, APathStaysText) {
+  const TemporaryFolder folder;
+  const std::string subject = folder.write("a\033[31m.so", contents_of(toy("EXITS")));
+  for (const std::string& named : {subject, subject + "-absent"}) {
+    const Finished run = ae_conform({"check", named, "--scenarios", "1"});
+    EXPECT_THAT(run.output,
+                testing::AllOf(HasSubstr(R"(a\x1b[31m.so)"), testing::Not(HasSubstr("\033"))));
+  }
+}
+
+TEST(Check, AFolderThatCannotTakeFailuresIsRefusedAtTheStart) {
+  const Finished run =
+      ae_conform({"check", "wrk", "--save", "/proc/sys", "--scenarios", "1000000000"});
+  EXPECT_EQ(run.status, 2);
+  EXPECT_THAT(run.output, HasSubstr("cannot write /proc/sys"));
+}
+
 TEST(Check, NumbersAreDecimal) {
   const TemporaryFolder folder;
   const std::string report = folder.path() / "report";
@@ -123,6 +147,34 @@ TEST(Replay, ACrashAnExitOrASpinIsAVerdict) {
     EXPECT_EQ(run.status, 1);
     EXPECT_THAT(run.output, HasSubstr(std::string{"CALL-1 (MUST) is broken: the loop "} + fate));
   }
+}
+
+TEST(Replay, BlamesNoHazardThatWasMerelyNearby) {
+  const TemporaryFolder folder;
+  const auto on_redis = [&](const std::string& steps) {
+    return ae_conform(
+        {"replay", folder.write("a.ae", "ae-scenario 1\n" + steps), "redis-check-rdb"});
+  };
+  const Finished nearby =
+      on_redis("timer t9 30d\nsend 3\nwatch 3 read A\ntimer t1 5ms\nrun timers");
+  EXPECT_EQ(nearby.status, 1);
+  EXPECT_THAT(nearby.output, testing::AllOf(HasSubstr("ITER-4 (MUST) is broken"),
+                                            testing::Not(HasSubstr("SLEEP"))));
+
+  const Finished narrowed =
+      on_redis("timer t1 2147483648ms\nbefore-sleep on\n  sleep 1ms\nrun all");
+  EXPECT_EQ(narrowed.status, 0);
+  EXPECT_THAT(narrowed.output, HasSubstr("SLEEP-8 (SHOULD) is broken"));
+}
+
+TEST(Replay, TakesTheReferencesPollerAndClock) {
+  const TemporaryFolder folder;
+  const std::string file =
+      folder.write("skew.ae", "ae-scenario 1\ntimer t1 1min\nstep-wall -1h\nrun all+dont-wait");
+  EXPECT_THAT(ae_conform({"replay", file, "--poller", "kqueue", "--clock", "wall"}).output,
+              HasSubstr("t1 fires"));
+  EXPECT_THAT(ae_conform({"replay", file, "--poller", "kqueue"}).output,
+              testing::Not(HasSubstr("t1 fires")));
 }
 
 TEST(Replay, AMistakeGetsItsFileLineAndCause) {

@@ -104,6 +104,28 @@ class Reports(unittest.TestCase):
         run = self.check(FORK, *SHORT, "--strict", *self.known(b"DISP-10"), status=1)
         self.assertEqual(run.junit_ids("failure"), {"NEST-2"})
 
+    def test_a_consequence_stands_under_its_cause_and_fails_nothing(self):
+        run = self.check(REDIS, "--scenarios", "8000", "--strict", status=1)
+        self.assertEqual(run.clauses["SLEEP-3"]["follows_from"], "HOOK-3")
+        self.assertNotIn("follows_from", run.clauses["HOOK-3"])
+        self.assertRegex(run.text, r"(?s)FAIL HOOK-3.*these break too:\n    SLEEP-3.*FAIL TIME-9")
+        cases = {case.get("name").split()[0]: case for case in run.suite.findall("testcase")}
+        self.assertIn("follows from HOOK-3", cases["SLEEP-3"].find("skipped").get("message"))
+        self.assertIn("SLEEP-3 breaks too", cases["HOOK-3"].find("failure").text)
+        self.assertGreater(sum(float(case.get("time")) for case in cases.values()), 0)
+
+    def test_the_verdict_leads_and_the_passes_are_a_count(self):
+        lines = self.check(FORK, *SHORT, status=0).text.splitlines()
+        self.assertEqual(lines[0], "Conforms.")
+        self.assertFalse([line for line in lines if line.startswith("ok")])
+        self.assertIn("\nok       TIME-7", self.check(FORK, *SHORT, "--verbose", status=0).text)
+
+    def test_one_command_starts_a_list_of_known_failures(self):
+        self.check(FORK, *SHORT, "--strict", "--write-known", "known.txt", status=0)
+        listed = re.findall(r"^[A-Z]+-\d+", (self.folder / "known.txt").read_text(), re.M)
+        self.assertEqual(set(listed), FORKS_FAILURES)
+        self.check(FORK, *SHORT, "--strict", "--known", "known.txt", status=0)
+
     def test_one_clause_is_not_called_conformance(self):
         run = self.check(REDIS, "--clause", "time-7", "--scenarios", "300", status=0)
         self.assertEqual(list(run.clauses), ["TIME-7"])

@@ -27,6 +27,7 @@ enum class Function : std::uint8_t {
   after_sleep,
   set_dont_wait,
   wait,
+  reschedule,
   backend,
 };
 
@@ -53,6 +54,7 @@ struct EntryPoints {
   std::optional<std::size_t> after_sleep_member;
 
   bool main_takes_stop_flag = false;
+  bool declares_wide_periods = false;
   std::array<char, 8> backend_name{};  // for a loop that cannot be asked
 };
 

@@ -111,6 +111,7 @@ Api load_subject(const EntryPoints& entry_points) {
   find<Function::after_sleep>(api.after_sleep);
   find<Function::set_dont_wait>(api.set_dont_wait);
   find<Function::wait>(api.wait);
+  find<Function::reschedule>(api.reschedule);
   find<Function::backend>(api.backend);
   stand_in_for_functions(api);
   return api;

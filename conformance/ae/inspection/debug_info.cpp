@@ -92,6 +92,7 @@ std::vector<std::optional<Die>> parameter_types(Die function) {
 Type parameter(const std::optional<Die>& type) {
   Type described{kind_of(type)};
   if (described.kind == Type::Kind::callback) {
+    described.result = kind_of(type_of(type_of(type)));
     for (const auto& inner : parameter_types(type_of(type).value())) {
       described.parameters.push_back({kind_of(inner)});
     }

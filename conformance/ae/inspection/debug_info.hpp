@@ -29,6 +29,7 @@ struct Type {
 
   Kind kind = Kind::nothing;
   std::vector<Type> parameters{};  // of a callback
+  Kind result = Kind::nothing;     // likewise
 };
 
 struct Member {

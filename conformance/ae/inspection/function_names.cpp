@@ -35,6 +35,7 @@ constexpr std::array stems{
     Stem{Function::after_sleep, "SetAfterSleepProc"},
     Stem{Function::set_dont_wait, "SetDontWait"},
     Stem{Function::wait, "Wait"},
+    Stem{Function::reschedule, "RescheduleTimeEvent"},
     Stem{Function::backend, "GetApiName"},
     Stem{Function::create, "NewEventLoop"},
     Stem{Function::destroy, "FreeEventLoop"},

@@ -44,6 +44,7 @@ std::vector<Expected> expected_shapes() {
           {Function::after_sleep, nothing, {loop, hook}},
           {Function::set_dont_wait, nothing, {loop, {boolean}}},
           {Function::wait, integer, {number, number, number}},
+          {Function::reschedule, integer, {loop, number, number}},
           {Function::backend, pointer, {}}};
 }
 
@@ -98,7 +99,12 @@ Shapes fit_to_shapes(EntryPoints& entry_points, const DebugInfo& debug_info) {
     if (!can_be_called(*actual, expected)) {
       (is_essential(function) ? obstacles : shapes.unusable).push_back(usual_name(function));
       entry_points[function] = 0;
-    } else if (actual->parameters.size() > expected.parameters.size()) {
+      continue;
+    }
+    if (function == Function::add_timer) {
+      entry_points.declares_wide_periods = actual->parameters[2].result == long_integer;
+    }
+    if (actual->parameters.size() > expected.parameters.size()) {
       if (function == Function::main && entry_points[Function::stop] == 0 &&
           actual->parameters[1].kind == pointer_to_integer) {
         entry_points.main_takes_stop_flag = true;

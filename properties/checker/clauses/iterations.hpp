@@ -36,7 +36,8 @@ class Iterations : public Unit {
   }
 
   void on(const IterationWoke& woke) {
-    if (woke.how == PollEnd::failed && model.kernel_broken_at) judge.hazard("ITER-9", *model.kernel_broken_at);
+    if (woke.how == PollEnd::failed && model.kernel_broken_at)
+      judge.hazard("ITER-9", *model.kernel_broken_at);
   }
 
   void on(const FileCalled& call) {

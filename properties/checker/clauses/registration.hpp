@@ -107,7 +107,7 @@ class Registration : public Unit {
   }
 
   Charge governing_ = "FILE-1";  // what decides the slot that is about to be looked up
-  int surely_allocated_ = 0;  // slots, in a loop that allocates them on demand
+  int surely_allocated_ = 0;     // slots, in a loop that allocates them on demand
 };
 
 }  // namespace ae::properties::checker

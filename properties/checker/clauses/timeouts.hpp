@@ -66,8 +66,8 @@ class Timeouts : public Unit {
     }
     // Whether a timer that has ended could account for it, however it is rounded.
     [[nodiscard]] bool fits_an_ended_timer(Micros timeout) const {
-      return soonest_ended != no_timeout &&
-             (timeout > soonest_ended - Millis{1} || timeout == Micros::zero() || has_distant_ended);
+      return soonest_ended != no_timeout && (timeout > soonest_ended - Millis{1} ||
+                                             timeout == Micros::zero() || has_distant_ended);
     }
 
     Micros shortest = no_timeout;

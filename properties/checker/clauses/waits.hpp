@@ -39,7 +39,9 @@ class Waits : public Unit {
     const Wait& call = done.call;
     if (!judge.expect("WAIT-1", ended_.has_value(), "aeWait did not poll")) return;
     if (ended_ == PollEnd::failed) {
-      judge.expect(call.timeout < Millis::zero() ? Clause{"WAIT-2"} : "WAIT-1", model.kernel_broken_at.has_value(), "the kernel rejected the poll that aeWait made");
+      judge.expect(call.timeout < Millis::zero() ? Clause{"WAIT-2"} : "WAIT-1",
+                   model.kernel_broken_at.has_value(),
+                   "the kernel rejected the poll that aeWait made");
       return;
     }
 
