@@ -50,13 +50,14 @@ int Model::highest_registered() const {
 }
 
 const Timer* Model::timer_labelled(int label) const {
-  const auto found = std::ranges::find(timers, label, &Timer::label);
-  return found == timers.end() ? nullptr : &*found;
+  const auto found = std::ranges::lower_bound(by_label_, label, {}, &Labelled::label);
+  return found == by_label_.end() || found->label != label ? nullptr : &timers[found->index];
 }
 
+// Ids increase, or else TIME-1 has ended the reading of the trace.
 const Timer* Model::timer_with_id(std::int64_t id) const {
-  const auto found = std::ranges::find(timers, id, &Timer::id);
-  return found == timers.end() ? nullptr : &*found;
+  const auto found = std::ranges::lower_bound(timers, id, {}, &Timer::id);
+  return found == timers.end() || found->id != id ? nullptr : &*found;
 }
 
 bool Model::is_in_a_batch() const {
@@ -178,7 +179,10 @@ void Model::apply(const Unwatch& call) {
 
 void Model::apply(const Done<AddTimer>& done) {
   if (done.value < 0) return;
-  timers.push_back({.label = done.call.label,
+  const int label = done.call.label;
+  by_label_.insert(std::ranges::upper_bound(by_label_, label, {}, &Labelled::label),
+                   {label, timers.size()});
+  timers.push_back({.label = label,
                     .id = done.value,
                     .has_finalizer = done.call.has_finalizer,
                     .created = tick});

@@ -227,10 +227,16 @@ class Model {
   Tick latest_backward_step = 0;
 
  private:
+  struct Labelled {
+    int label;
+    std::size_t index;
+  };
+
   Timer* find(const Timer* timer) { return const_cast<Timer*>(timer); }
   void arm(Timer& timer, Millis delay, Timer::ArmedBy by);
   void enter(Phase phase);
 
+  std::vector<Labelled> by_label_;
   std::map<int, int> delivered_;  // by the poll in progress, if its batch is full
   Micros wall_offset_{};
   Micros lowest_since_poll_{};
