@@ -59,6 +59,7 @@ configure_file(cmake/ae.pc.in ae.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/ae.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 install(FILES SPEC.md README.md CHANGELOG.md CITATION.cff LICENSE TYPE DOC)
+install(FILES resp/SPEC.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/resp)
 install(DIRECTORY docs TYPE DOC)
 
 set(CPACK_GENERATOR TGZ)

@@ -25,6 +25,9 @@ class JudgeOptions {
   // overwrites `input`. Throws.
   void prepare(const std::filesystem::path& input);
 
+  [[nodiscard]] bool is_reported(std::string_view id) const;
+  [[nodiscard]] bool is_known(std::string_view id) const;
+
   // Whether a failure of this clause would fail the run.
   [[nodiscard]] bool would_fail(std::string_view id, Level level) const;
 
@@ -37,9 +40,6 @@ class JudgeOptions {
   std::uint64_t shards = 1;
 
  private:
-  [[nodiscard]] bool is_reported(std::string_view id) const;
-  [[nodiscard]] bool is_known(std::string_view id) const;
-
   std::vector<std::string> valid_ids_;
   std::vector<std::string> known_;
   bool strict_ = false;

@@ -43,7 +43,8 @@ struct Row {
   std::vector<Evidence> evidence{};
   std::chrono::duration<double> time{};  // spent on the cases aimed at it
   bool known = false;                    // listed as a known failure
-  bool hidden = false;                   // not reached, and a broken clause explains why
+  bool is_fatal = false;  // its cases end the subject, so a known list names it even if it follows
+  bool hidden = false;    // not reached, and a broken clause explains why
 };
 
 struct LeftOut {

@@ -6,9 +6,16 @@ file(READ ${recorded_file} recorded_text)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${recorded_file})
 configure_file(recorded.hpp.in ${PROJECT_BINARY_DIR}/generated/conformance/resp/recorded.hpp @ONLY)
 
-add_executable(resp-conform cases.cpp cases/keys.cpp cases/requests.cpp resp_conform.cpp
-               server_under_test.cpp trial.cpp)
-target_link_libraries(resp-conform PRIVATE ae_reports ae_resp_commands ae_resp_streams
-                                           nlohmann_json::nlohmann_json)
+# All but the command line and real sockets: it reaches a server through any Transport.
+add_library(ae_resp_judge STATIC
+            cases/built_in.cpp cases/case.cpp cases/case_file.cpp cases/generated.cpp cases/keys.cpp
+            cases/requests.cpp cases/traits.cpp contact/performance.cpp
+            contact/server_under_test.cpp judge.cpp verdict/blame.cpp verdict/comparison.cpp
+            verdict/ledger.cpp verdict/selection.cpp verdict/shrinker.cpp verdict/survey.cpp)
+target_link_libraries(ae_resp_judge PUBLIC ae_reports ae_resp_commands ae_resp_streams
+                                    PRIVATE nlohmann_json::nlohmann_json)
+
+add_executable(resp-conform contact/sockets.cpp resp_conform.cpp)
+target_link_libraries(resp-conform PRIVATE ae_resp_judge)
 # It spends its time waiting for the server, and these two are nearly all library templates.
-set_source_files_properties(cases.cpp resp_conform.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(cases/case_file.cpp resp_conform.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <string_view>
 
-#include "conformance/resp/cases.hpp"
+#include "conformance/resp/answer.hpp"
 #include "resp/store/connection.hpp"
 
 namespace ae::conformance {

@@ -1,11 +1,13 @@
 // The command line of resp-conform.
-#include <fmt/format.h>
-
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <cstdlib>
+#include <random>
 
 #include "conformance/report/judge_options.hpp"
-#include "conformance/resp/trial.hpp"
+#include "conformance/resp/cases/case_file.hpp"
+#include "conformance/resp/contact/sockets.hpp"
+#include "conformance/resp/judge.hpp"
 #include "resp/server/decimal_option.hpp"
 #include "sim_poller/text/text_file.hpp"
 
@@ -22,16 +24,85 @@ void catch_interruptions() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaction(signal, &action, nullptr);
 }
 
-Report judge(std::uint16_t port, const TrialPlan& plan) {
-  try {
-    ServerUnderTest server{port, plan.patience, plan.disposable};
-    return try_server(server, plan);
-  } catch (const Unresponsive& reason) {
-    throw std::runtime_error(
-        fmt::format("cannot judge 127.0.0.1:{}: {}. Start an empty RESP server on that port, which "
-                    "takes writes and several connections, and asks for no password",
-                    port, reason.what()));
+// The first line, as any editor saves it.
+std::string password_in(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = text.substr(0, text.find_first_of("\r\n"));
+  if (text.empty()) throw sim::FormatError("its first line holds no password");
+  return std::string{text};
+}
+
+std::vector<std::string> clause_ids() {
+  std::vector<std::string> ids;
+  for (const RespClause& clause : resp_clauses) ids.emplace_back(clause.id);
+  return ids;
+}
+
+struct Arguments {
+  Endpoint endpoint;
+  RespPlan plan;
+  Patience::rep timeout = plan.timeout.count();
+  std::filesystem::path password_file;
+  std::filesystem::path cases_file;
+};
+
+void add_options(CLI::App& app, Arguments& given) {
+  const auto is_not_empty = [](const std::string& value) -> std::string {
+    return value.empty() ? "it is empty" : "";
+  };
+  auto* const port = app.add_option("--port", given.endpoint.port, "The server's port on 127.0.0.1")
+                         ->transform(decimal(1, 65'535));
+  app.add_option("--socket", given.endpoint.socket, "Or its Unix socket")
+      ->type_name("PATH")
+      ->check(is_not_empty)
+      ->excludes(port);
+  app.add_option("--start", given.endpoint.start,
+                 "Run the server with this shell command, and again whenever it dies")
+      ->type_name("COMMAND")
+      ->check(is_not_empty);
+  app.add_option("--password-file", given.password_file,
+                 "Its first line is the password, as RESP_CONFORM_PASSWORD may be")
+      ->type_name("FILE")
+      ->check(is_not_empty);
+  app.add_option("--user", given.plan.access.user, "Whose password that is")->type_name("NAME");
+  app.add_flag("--disposable", given.plan.disposable, "Its data may be erased, so send every case");
+  app.add_flag("--wire-only", given.plan.wire_only, "Judge the protocol alone, as for a proxy");
+  auto* const streams =
+      app.add_option("--streams", given.plan.streams, "How many to generate, over all shards")
+          ->transform(decimal(1, 1'000'000'000))
+          ->capture_default_str();
+  app.add_option("--cases", given.cases_file, "Run only these cases, such as a report prints")
+      ->type_name("FILE")
+      ->check(is_not_empty)
+      ->excludes(streams);
+  app.add_option("--timeout", given.timeout, "The silence, in milliseconds, that counts as a stall")
+      ->transform(decimal(100, 600'000))
+      ->capture_default_str();
+}
+
+RespPlan plan_from(const Arguments& given, const JudgeOptions& options) {
+  RespPlan plan = given.plan;
+  if (!given.cases_file.empty())
+    plan.own_cases = sim::parse_text_file(given.cases_file, parse_cases);
+  if (!given.password_file.empty()) {
+    plan.access.password = sim::parse_text_file(given.password_file, password_in);
+  } else if (const char* password = std::getenv("RESP_CONFORM_PASSWORD")) {
+    plan.access.password = password;
   }
+  if (!plan.access.user.empty() && plan.access.password.empty()) {
+    throw std::invalid_argument("--user needs --password-file, or RESP_CONFORM_PASSWORD");
+  }
+  plan.access.first_mark = std::random_device{}();
+  plan.seed = options.seed;
+  plan.shard = options.shard;
+  plan.shards = options.shards;
+  plan.timeout = Patience{given.timeout};
+  for (std::size_t i = 0; i < resp_clauses.size(); ++i) {
+    if (options.is_reported(resp_clauses[i].id)) plan.wanted.insert(static_cast<Rule>(i));
+    if (options.is_known(resp_clauses[i].id)) plan.known.insert(static_cast<Rule>(i));
+  }
+  plan.is_interrupted = [] { return signalled != 0; };
+  return plan;
 }
 
 ExitStatus run(int argc, char** argv) {
@@ -41,46 +112,23 @@ ExitStatus run(int argc, char** argv) {
       "resp-conform"};
   app.footer("Exit status: 0 conforms, 1 does not, 2 could not judge.");
   app.set_version_flag("--version", "resp-conform " AE_VERSION);
-
-  std::uint16_t port = 0;
-  TrialPlan plan;
-  auto milliseconds = plan.patience.count();
-  std::filesystem::path own_cases;
-  app.add_option("--port", port, "The server's port on 127.0.0.1")
-      ->transform(decimal(1, 65'535))
-      ->required();
-  auto* const streams =
-      app.add_option("--streams", plan.streams, "How many to generate, over all shards")
-          ->transform(decimal(1, 1'000'000'000))
-          ->capture_default_str();
-  auto* const replay =
-      app.add_option("--cases", own_cases, "Run only these cases, such as a report prints")
-          ->type_name("FILE")
-          ->excludes(streams);
-  app.add_option("--timeout", milliseconds, "The silence, in milliseconds, that counts as a stall")
-      ->transform(decimal(100, 600'000))
-      ->capture_default_str();
-  app.add_flag("--disposable", plan.disposable, "Its data may be erased, so send every case");
-  JudgeOptions options{app, resp_clause_ids()};
+  Arguments given;
+  add_options(app, given);
+  JudgeOptions options{app, clause_ids()};
   try {
     app.parse(argc, argv);
+    if (given.endpoint.port == 0 && given.endpoint.socket.empty()) {
+      throw CLI::RequiredError("--port or --socket");
+    }
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? ExitStatus::conforms : ExitStatus::could_not_judge;
   }
 
-  options.prepare(own_cases);
-  const bool replays = replay->count() > 0;
-  plan.cases = replays ? sim::parse_text_file(own_cases, parse_cases) : built_in_cases();
-  if (replays) plan.streams = 0;
-  plan.seed = options.seed;
-  plan.shard = options.shard;
-  plan.shards = options.shards;
-  plan.patience = Patience{milliseconds};
-
+  for (const auto& input : {given.cases_file, given.password_file}) options.prepare(input);
+  const RespPlan plan = plan_from(given, options);
   catch_interruptions();
-  plan.interrupted = [] { return signalled != 0; };
-  Report report = judge(port, plan);
-  if (replays && options.clauses.empty()) {
+  Report report = judge_server(*over_sockets(given.endpoint, plan.timeout), plan);
+  if (plan.own_cases && options.clauses.empty()) {
     std::erase_if(report.rows, [](const Row& row) { return row.outcome == Outcome::not_reached; });
     report.partial = true;
   }

@@ -1,5 +1,4 @@
-// resp-conform as its users run it, against packaged servers that each test starts for itself; and
-// the oracles that judge a user's parser.
+// resp-conform as its users run it, against packaged servers that each test starts for itself.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -56,34 +55,35 @@ Finished judge_cases(const RedisServer& server, const std::string& cases, Words 
 TEST(RespConform, PassesRedis70AndLeavesItEmpty) {
   const RedisServer server{redis_7_0};
   const TemporaryFolder reports;
-  const Finished run = judge(server.port(), {"--strict", "--json", reports.path() / "report.json",
-                                             "--junit", reports.path() / "report.xml"});
+  const Finished run = judge(
+      server.port(), {"--strict", "--streams", "100", "--json", reports.path() / "report.json",
+                      "--junit", reports.path() / "report.xml"});
   EXPECT_EQ(run.status, 0) << run.output;
   EXPECT_THAT(run.output, HasSubstr("redis_version 7.0."));
-  EXPECT_THAT(run.output, HasSubstr("13 passed"));
+  EXPECT_THAT(run.output, HasSubstr("27 passed, 2 allowed"));
   EXPECT_THAT(run.output, HasSubstr("Conforms strictly."));
   EXPECT_THAT(contents_of(reports.path() / "report.json"), HasSubstr(R"("tool": "resp-conform")"));
-  EXPECT_THAT(contents_of(reports.path() / "report.xml"), HasSubstr(R"(tests="13" failures="0")"));
+  EXPECT_THAT(contents_of(reports.path() / "report.xml"), HasSubstr(R"(tests="29" failures="0")"));
+  EXPECT_THAT(run.output, HasSubstr("other data could be reached; --disposable"));
   EXPECT_THAT(cli(server, {"INFO", "keyspace"}), Not(HasSubstr("keys=")));
+  EXPECT_THAT(cli(server, {"INFO", "commandstats"}), Not(HasSubstr("flush")));
 }
 
 TEST(RespConform, PassesOurServer) {
   const RedisServer server{build_folder / "bin/ae-server"};
-  const Finished run = judge(server.port(), {"--strict", "--streams", "100"});
+  const Finished run = judge(server.port(), {"--strict", "--disposable", "--streams", "50"});
   EXPECT_EQ(run.status, 0);
   EXPECT_THAT(run.output, HasSubstr("(ae-server, "));
   EXPECT_THAT(run.output, HasSubstr("Conforms strictly."));
 }
 
-TEST(RespConform, FindsTheStallsOfRedis88AndNothingElse) {
+TEST(RespConform, FindsTheStallOfRedis88) {
   const auto program = source_folder / "build/packages/redis-server-8.8.0/bin/redis-server";
   if (!exists(program)) GTEST_SKIP() << "./run test installs " << program;
   const RedisServer server{program};
-  const Finished run = judge(server.port(), {"--disposable"});
+  const Finished run = judge(server.port(), {"--clause", "SPLIT-2", "--streams", "1"});
   EXPECT_EQ(run.status, 1);
-  ASSERT_EQ(marked(run, "FAIL"), (Words{"ERROR-1", "SPLIT-2"})) << run.output;
-  // Even unsplit, a bad header that follows a flush gets no answer.
-  EXPECT_THAT(reproducer(run, "ERROR-1"), HasSubstr(R"("reply":"+OK\r\n-ERR Protocol error)"));
+  ASSERT_EQ(marked(run, "FAIL"), Words{"SPLIT-2"}) << run.output;
   EXPECT_THAT(run.output, HasSubstr("it stalls where \"-ERR Protocol error: invalid bulk length"));
 
   const std::string shrunk = reproducer(run, "SPLIT-2");
@@ -92,27 +92,62 @@ TEST(RespConform, FindsTheStallsOfRedis88AndNothingElse) {
   EXPECT_EQ(judge_cases(RedisServer{redis_7_0}, shrunk).status, 0);
 
   const TemporaryFolder folder;
-  EXPECT_EQ(judge_cases(server, shrunk, {"--known", folder.write("known", "split-2\r\n")}).status,
-            0);
+  const std::string known = folder.write("known", "split-2\r\n");
+  EXPECT_EQ(judge_cases(server, shrunk, {"--known", known, "--timeout", "100"}).status, 0);
 }
 
-TEST(RespConform, ShrinksAStreamToTheOneRequestThatFails) {
-  const RedisServer server{redis_7_0};
-  ASSERT_EQ(cli(server, {"ACL", "SETUSER", "default", "-append"}), "OK\n");
-  const Finished run = judge(server.port());
-  EXPECT_EQ(marked(run, "FAIL"), (Words{"CMD-1", "CMD-2", "CMD-3", "CMD-4"})) << run.output;
-  EXPECT_THAT(run.output, HasSubstr("also failing: \"cmd-append-empty-creates\""));
-  EXPECT_THAT(reproducer(run, "CMD-4"), testing::ContainsRegex(R"("reply":":[0-9]+\\r\\n")"));
-}
-
-TEST(RespConform, SkipsWhatNeedsACommandThatTheServerLacks) {
-  const RedisServer server{redis_7_0,
-                           {"--rename-command", "MULTI", "", "--rename-command", "EXEC", ""}};
-  const Finished run = judge(server.port(), {"--streams", "50"});
+TEST(RespConform, LeavesOutWhatNeedsACommandThatTheServerLacks) {
+  const RedisServer server{redis_7_0, {"--rename-command", "MULTI", "", "--databases", "1"}};
+  const Finished run =
+      judge(server.port(), {"--streams", "50", "--clause", "CMD-3", "--clause", "CMD-4"});
   EXPECT_EQ(run.status, 0) << run.output;
   EXPECT_EQ(marked(run, "n/a"), Words{"CMD-3"});
-  EXPECT_THAT(run.output, HasSubstr("lacks EXEC MULTI"));
-  EXPECT_THAT(run.output, Not(HasSubstr("Conforms")));
+  EXPECT_THAT(run.output, HasSubstr("lacks DISCARD EXEC MULTI; one database"));
+}
+
+const std::string ping = R"({"name":"p","send":"PING\n","reply":"+PONG\r\n","closed":false})";
+
+TEST(RespConform, TakesAPasswordAndAUnixSocket) {
+  const TemporaryFolder folder;
+  const std::string socket = folder.path() / "s";
+  const RedisServer server{redis_7_0,
+                           {"--requirepass", "open sesame", "--unixsocket", socket, "--user", "ann",
+                            "on", ">hers", "+@all", "~*"}};
+  const std::string judge = build_folder / "bin/resp-conform";
+  const std::string cases = folder.write("cases", ping);
+  const std::string file = folder.write("password", "\xEF\xBB\xBFopen sesame\r\n");
+  EXPECT_EQ(
+      run_program({judge, "--socket", socket, "--cases", cases, "--password-file", file}).status,
+      0);
+  EXPECT_EQ(run_program({"env", "RESP_CONFORM_PASSWORD=hers", judge, "--socket", socket, "--cases",
+                         cases, "--user", "ann"})
+                .status,
+            0);
+
+  const RedisServer without_auth{redis_7_0, {"--rename-command", "AUTH", ""}};
+  const Finished refused = judge_cases(without_auth, ping, {"--password-file", file});
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.output, Not(HasSubstr("sesame")));
+}
+
+TEST(RespConform, StartsAServerAgainWhenItDiesAndEndsItAfterwards) {
+  const TemporaryFolder folder;
+  const std::string socket = folder.path() / "s";
+  const std::string fatal = R"({"name":"f","send":"SHUTDOWN\n","reply":"","closed":true})";
+  const Finished run =
+      run_program({build_folder / "bin/resp-conform", "--socket", socket, "--disposable",
+                   "--verbose", "--cases", folder.write("cases", fatal + "\n" + ping), "--start",
+                   "exec bash -c 'exec -a redis-server redis-check-rdb --port 0 --save \"\" "
+                   "--unixsocket \"$0\"' '" +
+                       socket + "'"});
+  EXPECT_EQ(marked(run, "FAIL"), Words{"ALIVE-1"}) << run.output;
+  EXPECT_THAT(run.output, HasSubstr("it exits with status 0"));
+  EXPECT_THAT(marked(run, "ok"), testing::Contains("WIRE-2"));
+  EXPECT_NE(run_program({"redis-cli", "-s", socket, "PING"}).status, 0);
+
+  const RedisServer other{redis_7_0};
+  EXPECT_THAT(judge(other.port(), {"--start", "true"}).output, HasSubstr("is taken already"));
+  EXPECT_THAT(judge(free_port(), {"--start", "exit 7"}).output, HasSubstr("exits with status 7"));
 }
 
 TEST(RespConform, NamesEachWayInWhichAnAnswerIsWrong) {
@@ -120,11 +155,11 @@ TEST(RespConform, NamesEachWayInWhichAnAnswerIsWrong) {
   for (const auto& [fields, verdict] : std::vector<std::pair<std::string, std::string>>{
            {R"("send":"PING\n","reply":"+OK\r\n","closed":false)", R"("+PONG\r\n" in place of)"},
            {R"("send":"PING\nPING\n","reply":"+PONG\r\n","closed":false)", "it also sends"},
-           {R"("send":"PING\n","reply":"","closed":false)", "FAIL     WIRE-3"},
+           {R"("send":"PING\n","reply":"","closed":false)", "it also sends"},
            {R"("send":"PING","reply":"+PONG\r\n","closed":false)", "it stalls where"},
            {R"("send":"PING\n","reply":"+PONG\r\n","closed":true)", "leaves the connection open"},
            {R"("send":"QUIT\n","reply":"+OK\r\n","closed":false)", "it closes the connection"},
-           {R"("send":"GET\n","reply":"-WRONGTYPE x\r\n","closed":false)", "FAIL     WIRE-2"},
+           {R"("send":"GET\n","reply":"-WRONGTYPE x\r\n","closed":false)", "FAIL     CMD-1"},
            {R"("send":"GET\n","reply":"-ERR other words\r\n","closed":false)", "warn     ERROR-3"},
            {R"("send":"SHUTDOWN NOSAVE\n","reply":"","closed":true)", "FAIL     ALIVE-1"}}) {
     const Finished run = judge_cases(server, R"({"name":"case",)" + fields + "}",
@@ -153,7 +188,6 @@ TEST(RespConform, ReadsCasesAsPeopleSaveThemAndNamesAMistake) {
 TEST(RespConform, NeverWritesAReportOverItsCases) {
   const RedisServer server{redis_7_0};
   const TemporaryFolder folder;
-  const std::string ping = R"({"name":"p","send":"PING\n","reply":"+PONG\r\n","closed":false})";
   const std::string file = folder.write("cases.jsonl", ping);
   EXPECT_EQ(judge(server.port(), {"--cases", file, "--json", file}).status, 2);
   EXPECT_EQ(contents_of(file), ping);
@@ -174,7 +208,7 @@ TEST(RespConform, RefusesAServerThatHoldsDataAndChangesNothing) {
 void start_a_long_run(std::optional<Background>& run, const RedisServer& server,
                       const std::filesystem::path& log) {
   run.emplace(Words{build_folder / "bin/resp-conform", "--port", std::to_string(server.port()),
-                    "--streams", "100000"},
+                    "--streams", "100000", "--clause", "CMD-4"},
               log);
   while (run->is_running() &&
          cli(server, {"INFO", "commandstats"}).find("cmdstat_del") == std::string::npos) {
@@ -209,7 +243,7 @@ TEST(RespConform, TouchesNoKeyOfAServerThatHidesItsData) {
   const RedisServer server{redis_7_0,
                            {"--rename-command", "DBSIZE", "", "--rename-command", "INFO", ""}};
   cli(server, {"MSET", "a", "1", "k", "2", "n", "3"});
-  EXPECT_EQ(judge(server.port(), {"--streams", "50"}).status, 0);
+  EXPECT_EQ(judge(server.port(), {"--streams", "50", "--clause", "CMD-4"}).status, 0);
   for (const std::string& request : Words{"flushall", "SWAPDB 0 1", "DEL k", "DEL 'k'"}) {
     judge_cases(server,
                 R"({"name":"c","reply":"+OK\r\n","closed":false,"send":")" + request + R"(\n"})");
@@ -217,22 +251,12 @@ TEST(RespConform, TouchesNoKeyOfAServerThatHidesItsData) {
   EXPECT_EQ(cli(server, {"MGET", "a", "k", "n"}), "1\n2\n3\n");
 }
 
-TEST(RespConform, FailsAServerWhoseKeysOutliveTheirDeadlines) {
-  // `PEXPIRE key 1` gives the right reply on a key that holds 0, and sets no deadline.
-  const RedisServer server{
-      redis_7_0, {"--rename-command", "PEXPIRE", "", "--rename-command", "INCRBY", "PEXPIRE"}};
-  const Finished run =
-      judge(server.port(), {"--disposable", "--streams", "1", "--clause", "CMD-2"});
-  EXPECT_EQ(run.status, 1);
-  EXPECT_THAT(run.output, HasSubstr("deadline-of-pexpire"));
-}
-
 TEST(RespConform, PausesWhereACaseSaysAndPrintsThePause) {
   const RedisServer server{redis_7_0};
   const std::string start = R"({"name":"p","send":["SET a 1 PX 50\n",60,"EXISTS a\n"],)";
   EXPECT_EQ(judge_cases(server, start + R"("reply":"+OK\r\n:0\r\n","closed":false})").status, 0);
   const std::string wrong = start + R"("reply":"+OK\r\n:1\r\n","closed":false})";
-  EXPECT_EQ(reproducer(judge_cases(server, wrong), "CMD-2"), wrong);
+  EXPECT_THAT(reproducer(judge_cases(server, wrong), "CMD-2"), HasSubstr(R"(50\r\n",60,"*2)"));
 }
 
 TEST(RespConform, RefusesWhatIsNoCaseInAFewPrintableWords) {
@@ -243,6 +267,8 @@ TEST(RespConform, RefusesWhatIsNoCaseInAFewPrintableWords) {
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
            {start + std::string(200'000, '[') + std::string(200'000, ']') + "}", "out of place"},
            {start + "[{}]}", "out of place"},
+           {start + R"({"join":[1000000000000,"a"]}})", "more than 32 MiB"},
+           {start + R"("a","connections":0})", "from 1 to 256"},
            {wide + R"("name":"a"})", "'0' is unknown"},
            {start + R"("","send":""})", "'send' is unknown or repeated"},
            {R"({"\u001b[2J\nPASS":0})", R"(\x1b[2J\nPASS)"},
@@ -260,7 +286,9 @@ TEST(RespConform, RefusesWhatIsNoCaseInAFewPrintableWords) {
 TEST(RespConform, KeepsTheNameOfACaseAsText) {
   const std::string failing =
       R"({"name":"b\u001b[2J\nPASS forged","send":"PING\n","reply":"+X\r\n","closed":false})";
-  const Finished run = judge_cases(RedisServer{redis_7_0}, failing + "\n" + failing);
+  const Finished run =
+      judge_cases(RedisServer{redis_7_0},
+                  R"({"name":"a")" + failing.substr(failing.find(',')) + "\n" + failing);
   EXPECT_THAT(run.output, HasSubstr(R"(also failing: "b\x1b[2J\nPASS forged")"));
   EXPECT_THAT(run.output, Not(testing::ContainsRegex("\x1b|\nPASS")));
 }

@@ -135,7 +135,13 @@ std::optional<Request> marked(const Request& request) {
     if (is_key(reach->keys, i) && !words[i].starts_with(blank_mark)) words[i].insert(0, blank_mark);
   }
   if (request.form == Form::inline_words) return marked_inline(request, words, reach->keys);
-  return respelled(request, multibulk(std::move(words)));
+  return words == request.words ? request : respelled(request, multibulk(std::move(words)));
+}
+
+void replace_marks(std::string& bytes, std::string_view from, std::string_view to) {
+  for (auto at = bytes.find(from); at != std::string::npos; at = bytes.find(from, at + to.size())) {
+    bytes.replace(at, from.size(), to);
+  }
 }
 
 bool writes_keys(const Request& request) {

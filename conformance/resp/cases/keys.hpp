@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +18,9 @@ inline constexpr std::string_view blank_mark = "{rc00}00000000";
 // The same request with a mark before each key. Nothing if it could reach any other key, even on a
 // server that reads it otherwise than Redis does.
 std::optional<Request> marked(const Request& request);
+
+// Marks are all of one length.
+void replace_marks(std::string& bytes, std::string_view from, std::string_view to);
 
 bool writes_keys(const Request& request);
 
