@@ -109,7 +109,8 @@ Quirks hanging_up_in_place_of(std::string error) {
 Quirks knowing_only(Words commands) {
   return replying([=](Peer& peer, const Words& words) -> std::optional<std::string> {
     const bool is_known = std::ranges::count(commands, absl::AsciiStrToUpper(words.front())) > 0;
-    if (is_known && !(is(words, "PING") && words.size() > 1)) return std::nullopt;
+    const bool would_echo = is(words, "PING") && words.size() > 1;
+    if (is_known && !would_echo) return std::nullopt;
     return peer.hang_up();
   });
 }
