@@ -9,7 +9,7 @@
 namespace ae::sim {
 namespace {
 
-constexpr std::uint64_t most_idle_calls = 10'000'000;
+constexpr std::uint64_t most_calls_that_achieve_nothing = 10'000'000;
 constexpr std::size_t most_timers = 1'000'000;
 
 }  // namespace
@@ -70,7 +70,7 @@ class ClassProcess::SimulatedEnvironment final : public SystemEnvironment<Proces
 };
 
 ClassProcess::ClassProcess(Stage& stage, const ProcessOptions& options, Factory factory)
-    : Process(stage, options, most_idle_calls), factory_(std::move(factory)) {}
+    : Process(stage, options, most_calls_that_achieve_nothing), factory_(std::move(factory)) {}
 
 ClassProcess::~ClassProcess() {
   state_ = State::dead;
