@@ -21,6 +21,8 @@ DESIGNS = ["short-batch", "one-reading-a-pass", "epoll_pwait2", "select", "wall-
 SUBTLE_FAULTS = {
     "hurry-when-only-ended": {"SLEEP-5"},
     "stale-if-shorter": {"SLEEP-3"},
+    "stale-but-for-dont-wait": {"HOOK-3"},
+    "main-claims-the-thread": {"LIFE-9"},
     "select starve": {"DISP-1"},
     "drop-last-of-full-batch": {"DISP-1"},
     "late-reset": {"CLOCK-3", "TIME-3"},

@@ -131,9 +131,13 @@ static int count_occupied(const Loop* loop) {
 
 static int poll_and_dispatch(Loop* loop, int flags) {
   const long long stale = ON("HOOK-3") || ON("stale-if-shorter") ? timeout(loop, flags) : -1;
+  long long stale_for_timers = -1;
+  if (ON("stale-but-for-dont-wait") && flags & TIMERS) stale_for_timers = time_to_next_timer(loop);
+  if (ON("stale-but-for-dont-wait") && flags & DONT_WAIT) stale_for_timers = 0;
   if ((flags & BEFORE_SLEEP || ON("HOOK-1")) && loop->before_sleep != NULL)
     loop->before_sleep(loop);
   long long wait = ON("HOOK-3") ? stale : timeout(loop, flags);
+  if (ON("stale-but-for-dont-wait") && !loop->dont_wait) wait = stale_for_timers;
   if (ON("stale-if-shorter") && stale >= 0 && stale < wait) wait = stale;
 
   Entry batch[LARGEST_BATCH];
@@ -152,7 +156,10 @@ static int poll_and_dispatch(Loop* loop, int flags) {
   return fired + (ON("ITER-7") && count > 0 ? occupied : entries);
 }
 
+static Loop* this_threads;
+
 int aeProcessEvents(Loop* loop, int flags) {
+  if (this_threads != NULL && this_threads != loop) abort();
   if (!(flags & (FILES | TIMERS)) && !ON("ITER-1")) return 0;
   if (loop->depth > 0 && ON("NEST-1")) return 0;
   ++loop->depth;
@@ -167,6 +174,7 @@ int aeProcessEvents(Loop* loop, int flags) {
 }
 
 void aeMain(Loop* loop) {
+  if (ON("main-claims-the-thread")) this_threads = loop;
   const int everything = FILES | TIMERS | BEFORE_SLEEP | AFTER_SLEEP;
   if (!ON("LIFE-1")) loop->stopped = false;
   while (!loop->stopped) {

@@ -94,16 +94,21 @@ class Inquiry {
   [[nodiscard]] Witness witness() const {
     const Breach& breach = best_->breach;
     const std::optional<Clause> hazard = hazard_to_blame();
+    // What one loop leaves for the next may be state that they share.
+    const bool takes_several_loops = best_->series.size() > 1 || best_->series.back().times > 1;
+    const ClauseSet sharing =
+        takes_several_loops && breach.clause != "LIFE-9" ? ClauseSet{"LIFE-9"} : ClauseSet{};
     if (!hazard) {
       // A wasted wake-up is not the harm that a MUST speaks of, but it may come of that harm.
       Doubts doubts = breach.doubts;
       doubts.unless = doubts.unless | best_->hazard_clauses();
+      doubts.following = doubts.following | sharing;
       return {breach.clause, breach.message, best_->series, doubts};
     }
     // Where several hazards are needed, any of them may prove to do the harm alone.
     const ClauseSet& wider = possible_causes(*hazard);
     Doubts doubts{.following = wider,
-                  .unless = best_->hazard_clauses() - wider - ClauseSet{*hazard}};
+                  .unless = (best_->hazard_clauses() | sharing) - wider - ClauseSet{*hazard}};
     if (breach.clause == *hazard) {
       doubts.following = breach.doubts.following;
       doubts.unless = doubts.unless | breach.doubts.unless;

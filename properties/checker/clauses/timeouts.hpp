@@ -55,7 +55,7 @@ class Timeouts : public Unit {
   static constexpr Millis longest_wait{int_max};
   static constexpr Micros shortest_cap = std::chrono::seconds{1};  // SLEEP-9
 
-  // What the timers ask of a timeout.
+  // What the timers and the don't-wait setting ask of a timeout.
   struct Bounds {
     [[nodiscard]] bool has_deadline() const { return longest != no_timeout; }
     [[nodiscard]] bool is_distant() const { return has_deadline() && longest > longest_wait; }
@@ -72,13 +72,19 @@ class Timeouts : public Unit {
 
     Micros shortest = no_timeout;
     Micros longest = no_timeout;
+    Micros longest_for_timers = no_timeout;  // don't-wait aside
     Micros soonest_ended = no_timeout;
     bool has_distant_ended = false;
     bool finalizer_pending = false;
   };
 
   [[nodiscard]] Bounds bounds() const {
-    if (model.dont_wait) return {.shortest = {}, .longest = {}};
+    const Bounds of_timers = bounds_of_timers();
+    if (!model.dont_wait) return of_timers;
+    return {.shortest = {}, .longest = {}, .longest_for_timers = of_timers.longest};
+  }
+
+  [[nodiscard]] Bounds bounds_of_timers() const {
     Bounds found;
     if (!model.iteration().has(time_events)) return found;
     for (const Timer& timer : model.timers) {
@@ -94,6 +100,7 @@ class Timeouts : public Unit {
         found.has_distant_ended |= longest > longest_wait;
       }
     }
+    found.longest_for_timers = found.longest;
     return found;
   }
 
@@ -128,7 +135,7 @@ class Timeouts : public Unit {
     if (stale.is_distant() && timeout == no_timeout) {
       judge.expect(narrowed, false, "the loop asked to sleep for ever, with a timer due in {}",
                    TimeText{stale.longest});
-    } else if (timeout <= stale.longest) {
+    } else if (timeout <= (model.dont_wait ? stale.longest : stale.longest_for_timers)) {
       judge.expect(Charge{"HOOK-3"}.unless(plain), false,
                    "the loop asked to sleep {}, as if before-sleep had not run", slept);
     } else if (model.dont_wait) {
