@@ -9,7 +9,7 @@ usage() {
   cat <<'END'
 usage: ./run bench [--rounds N] [--only TEXT] [GROUP...]
 
-  GROUP        timers, sockets, simulation or server (all four)
+  GROUP        timers, sockets, simulation, spawn or server (all five)
   --rounds N   samples of each figure (5)
   --only TEXT  just the tables whose id contains TEXT, such as timers-expire
 
@@ -76,6 +76,6 @@ report() {
 }
 
 reported=0
-report performance.md introduction.md timers sockets simulation
+report performance.md introduction.md timers sockets simulation spawn
 report server-performance.md server/introduction.md server
 ((reported)) || give_up "no table's id contains $AE_BENCH_ONLY"

@@ -17,5 +17,10 @@ target_link_libraries(ae_resp_judge PUBLIC ae_reports ae_resp_commands ae_resp_s
 
 add_executable(resp-conform contact/sockets.cpp resp_conform.cpp)
 target_link_libraries(resp-conform PRIVATE ae_resp_judge)
+if(TARGET ae_spawn)
+  target_sources(resp-conform PRIVATE contact/simulated.cpp)
+else()
+  target_sources(resp-conform PRIVATE contact/not_simulated.cpp)
+endif()
 # It spends its time waiting for the server, and these two are nearly all library templates.
 set_source_files_properties(cases/case_file.cpp resp_conform.cpp PROPERTIES COMPILE_OPTIONS -O0)

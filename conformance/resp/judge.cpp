@@ -97,6 +97,7 @@ class ServerJudge {
       for (const Cuts& cuts : ways) {
         if (!judge_in_pieces(with_cuts(one, cuts))) break;
       }
+      if (transport_.injects_faults()) judge_disturbed(with_cuts(one, {}));
     }
     // An experiment, or a question of the survey, may have ended the server by the way.
     if (examiner_.death && !has_reported_a_death()) {
@@ -135,6 +136,16 @@ class ServerJudge {
     }
     investigate(one, difference, plan_.timeout);
     return false;
+  }
+
+  // A server may write its last words with one call and then close, so such cases are spared.
+  void judge_disturbed(Case one) {
+    if (one.expected.closed || one.half_close || one.tail() != nullptr) return;
+    one.short_writes = !ledger_.is_broken(Rule::slow_reader);
+    one.other_resets = !ledger_.is_broken(Rule::connections);
+    if (!one.short_writes && !one.other_resets) return;
+    const Difference difference = examiner_.examine(one, plan_.timeout);
+    if (difference.degree() >= Degree::substance) investigate(one, difference, plan_.timeout);
   }
 
   // The case may still reach its own clause without what tripped it up.

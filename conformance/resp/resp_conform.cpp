@@ -6,6 +6,7 @@
 
 #include "conformance/report/judge_options.hpp"
 #include "conformance/resp/cases/case_file.hpp"
+#include "conformance/resp/contact/simulated.hpp"
 #include "conformance/resp/contact/sockets.hpp"
 #include "conformance/resp/judge.hpp"
 #include "resp/server/decimal_option.hpp"
@@ -40,6 +41,7 @@ std::vector<std::string> clause_ids() {
 
 struct Arguments {
   Endpoint endpoint;
+  std::vector<std::string> command;
   RespPlan plan;
   Patience::rep timeout = plan.timeout.count();
   std::filesystem::path password_file;
@@ -60,6 +62,10 @@ void add_options(CLI::App& app, Arguments& given) {
                  "Run the server with this shell command, and again whenever it dies")
       ->type_name("COMMAND")
       ->check(is_not_empty);
+  app.add_option("COMMAND", given.command,
+                 "After --: run this server on the simulated kernel, and judge it there")
+      ->excludes("--socket")
+      ->excludes("--start");
   app.add_option("--password-file", given.password_file,
                  "Its first line is the password, as RESP_CONFORM_PASSWORD may be")
       ->type_name("FILE")
@@ -92,7 +98,9 @@ RespPlan plan_from(const Arguments& given, const JudgeOptions& options) {
   if (!plan.access.user.empty() && plan.access.password.empty()) {
     throw std::invalid_argument("--user needs --password-file, or RESP_CONFORM_PASSWORD");
   }
-  plan.access.first_mark = std::random_device{}();
+  // Nothing else can reach a simulated server, and it can reach no data.
+  if (given.command.empty()) plan.access.first_mark = std::random_device{}();
+  plan.disposable |= !given.command.empty();
   plan.seed = options.seed;
   plan.shard = options.shard;
   plan.shards = options.shards;
@@ -117,8 +125,8 @@ ExitStatus run(int argc, char** argv) {
   JudgeOptions options{app, clause_ids()};
   try {
     app.parse(argc, argv);
-    if (given.endpoint.port == 0 && given.endpoint.socket.empty()) {
-      throw CLI::RequiredError("--port or --socket");
+    if (given.endpoint.port == 0 && given.endpoint.socket.empty() && given.command.empty()) {
+      throw CLI::RequiredError("--port or --socket, or a command after --,");
     }
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? ExitStatus::conforms : ExitStatus::could_not_judge;
@@ -127,7 +135,10 @@ ExitStatus run(int argc, char** argv) {
   for (const auto& input : {given.cases_file, given.password_file}) options.prepare(input);
   const RespPlan plan = plan_from(given, options);
   catch_interruptions();
-  Report report = judge_server(*over_sockets(given.endpoint, plan.timeout), plan);
+  const auto transport = given.command.empty()
+                             ? over_sockets(given.endpoint, plan.timeout)
+                             : simulated(given.command, given.endpoint.port, plan.seed);
+  Report report = judge_server(*transport, plan);
   if (plan.own_cases && options.clauses.empty()) {
     std::erase_if(report.rows, [](const Row& row) { return row.outcome == Outcome::not_reached; });
     report.partial = true;

@@ -8,6 +8,8 @@ endif()
 ae_test(many_connections_test SOURCES many_connections_test.cpp)
 
 ae_test(libc_test SOURCES libc_test.cpp LIBRARIES ae::sim ae_libc)
+# That check opens a pipe through the C library, and then writes to it with a raw system call.
+target_compile_options(libc_test PRIVATE -fno-sanitize=vptr)
 
 add_executable(against_linux against_linux.cpp tcp_status.cpp)
 set_target_properties(against_linux PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

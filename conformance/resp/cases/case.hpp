@@ -24,6 +24,8 @@ struct Case {
   bool pipelined = true;        // or else each request waits for the reply before it
   bool slow_reader = false;     // nothing is read for as long as the server takes more
   bool half_close = false;      // after the last byte
+  bool short_writes = false;    // the server can write only a few bytes ahead of the reading
+  bool other_resets = false;    // other clients come, and are reset in the middle of a request
   bool lingers = false;         // between pieces, however many there are; files do not keep this
 
   [[nodiscard]] std::string bytes() const;

@@ -43,8 +43,9 @@ std::string characters_from(std::string_view bytes) {
 Json parse_line(std::string_view line) {
   using enum Json::parse_event_t;
   constexpr int depth_of_a_join_in_an_array = 3;
-  std::set<std::string> fields_left{"name",        "send",      "reply",       "closed",
-                                    "connections", "pipelined", "slow_reader", "half_close"};
+  std::set<std::string> fields_left{"name",         "send",        "reply",       "closed",
+                                    "connections",  "pipelined",   "slow_reader", "half_close",
+                                    "short_writes", "other_resets"};
   const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
     if ((event == object_start || event == array_start) && depth > depth_of_a_join_in_an_array) {
       throw std::invalid_argument("an array or object is out of place");
@@ -75,6 +76,8 @@ class Reader {
     one.pipelined = line.value("pipelined", true);
     one.slow_reader = line.value("slow_reader", false);
     one.half_close = line.value("half_close", false);
+    one.short_writes = line.value("short_writes", false);
+    one.other_resets = line.value("other_resets", false);
     read_pieces(line.at("send"), one);
     one.expected = {expanded(line.at("reply")), line.at("closed").get<bool>()};
     spend(one.connections - 1, one.bytes().size() + one.expected.bytes.size());
@@ -226,6 +229,8 @@ std::string as_line(const Case& one) {
   if (!one.pipelined && one.requests.size() > 1) line["pipelined"] = false;
   if (one.slow_reader) line["slow_reader"] = true;
   if (one.half_close) line["half_close"] = true;
+  if (one.short_writes) line["short_writes"] = true;
+  if (one.other_resets) line["other_resets"] = true;
   return line.dump(-1, ' ', /*ensure_ascii=*/true) + "\n";
 }
 

@@ -113,6 +113,8 @@ bool is_misuse(const Request& request, std::string_view reply) {
 bool has(const Case& one, Trait trait) {
   if (trait >= Trait::size && !one.is_modelled) return false;
   switch (trait) {
+    case Trait::other_resets: return one.other_resets;
+    case Trait::short_writes: return one.short_writes;
     case Trait::many_connections: return one.connections > 1;
     case Trait::half_close: return one.half_close;
     case Trait::slow_reader: return one.slow_reader;
@@ -133,6 +135,8 @@ bool has(const Case& one, Trait trait) {
 
 Case without(Case one, Trait trait) {
   switch (trait) {
+    case Trait::other_resets: one.other_resets = false; break;
+    case Trait::short_writes: one.short_writes = false; break;
     case Trait::many_connections: one.connections = 1; break;
     case Trait::half_close: one.half_close = false; break;
     case Trait::slow_reader: one.slow_reader = false; break;
@@ -152,8 +156,10 @@ Case without(Case one, Trait trait) {
 
 Rule rule_for(const Case& one, Trait trait) {
   switch (trait) {
+    case Trait::other_resets:
     case Trait::many_connections: return Rule::connections;
     case Trait::half_close: return Rule::half_close;
+    case Trait::short_writes:
     case Trait::slow_reader: return Rule::slow_reader;
     case Trait::cuts: {
       const Request* tail = one.tail();
@@ -183,8 +189,9 @@ Rule rule_for_command(const Case& one, const Request& request) {
 
 Rule aim_of(const Case& one) {
   using enum Trait;
-  for (const Trait trait : {many_connections, half_close, slow_reader, tail, empty_requests,
-                            inline_form, hello, transaction, unknown_command}) {
+  for (const Trait trait :
+       {other_resets, short_writes, many_connections, half_close, slow_reader, tail, empty_requests,
+        inline_form, hello, transaction, unknown_command}) {
     if (has(one, trait)) return rule_for(one, trait);
   }
   const auto only_echoes = [](const Request& request) { return request.command() == "ECHO"; };

@@ -12,6 +12,8 @@
 namespace ae::conformance {
 
 enum class Trait : std::uint8_t {
+  other_resets,
+  short_writes,
   many_connections,
   half_close,
   slow_reader,
@@ -29,10 +31,22 @@ enum class Trait : std::uint8_t {
 };
 
 // From the outside in. Of those that a failure needs, the first takes the blame.
-inline constexpr std::array all_traits{
-    Trait::many_connections, Trait::half_close,      Trait::slow_reader, Trait::cuts,  Trait::tail,
-    Trait::empty_requests,   Trait::inline_form,     Trait::pipelining,  Trait::size,  Trait::hello,
-    Trait::transaction,      Trait::unknown_command, Trait::misuse,      Trait::binary};
+inline constexpr std::array all_traits{Trait::other_resets,
+                                       Trait::short_writes,
+                                       Trait::many_connections,
+                                       Trait::half_close,
+                                       Trait::slow_reader,
+                                       Trait::cuts,
+                                       Trait::tail,
+                                       Trait::empty_requests,
+                                       Trait::inline_form,
+                                       Trait::pipelining,
+                                       Trait::size,
+                                       Trait::hello,
+                                       Trait::transaction,
+                                       Trait::unknown_command,
+                                       Trait::misuse,
+                                       Trait::binary};
 
 // The traits from `size` on change the replies, so only a modelled case can be said to have them.
 bool has(const Case& one, Trait trait);

@@ -35,6 +35,7 @@ class Performance {
 
   Observation run(const Words& marks) && {
     connect(marks);
+    if (case_.other_resets) reset_other_clients();
     send_pieces();
     if (case_.half_close) {
       for (Actor& actor : actors_) actor.client.link().half_close();
@@ -54,8 +55,25 @@ class Performance {
     const std::size_t most = 2 * (bytes_.size() + case_.expected.bytes.size()) + largest_size;
     for (const std::string& mark : marks) {
       actors_.push_back({server_.connect(most), bytes_, !case_.slow_reader});
+      if (case_.short_writes) actors_.back().client.link().narrow(window());
       replace_marks(actors_.back().bytes, blank_mark, mark);
       catch_up();  // or it might accept late, and read the first two pieces as one
+    }
+  }
+
+  // Even the shortest reply takes two writes, and no case takes very many.
+  [[nodiscard]] std::size_t window() const {
+    return std::max<std::size_t>(3, case_.expected.bytes.size() / 4);
+  }
+
+  // One is reset once its whole request has been answered, and one before it has been read.
+  void reset_other_clients() {
+    for (const bool is_answered : {true, false}) {
+      Client other = server_.connect(largest_size);
+      std::string_view requests = "*1\r\n$4\r\nPING\r\n*2\r\n$4\r\nPING\r\n$5\r\nab";
+      other.send(requests);
+      if (is_answered) catch_up();
+      other.link().reset_on_close();
     }
   }
 

@@ -101,6 +101,9 @@ bool ServerUnderTest::tidy(const std::vector<Words>& commands) {
 }
 
 Observation ServerUnderTest::play(const Case& one, Patience patience) {
+  if (transport_.is_due_for_restart() && !(transport_.restart() && revive())) {
+    throw Unresponsive("it does not start a second time");
+  }
   Words marks;
   std::vector<Words> removals;
   const std::vector<Words> blank_removals =

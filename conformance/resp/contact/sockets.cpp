@@ -63,6 +63,11 @@ class Socket final : public Link {
 
   void half_close() override { shutdown(socket_.get(), SHUT_WR); }
 
+  void reset_on_close() override {
+    const linger abortive{.l_onoff = 1, .l_linger = 0};
+    setsockopt(socket_.get(), SOL_SOCKET, SO_LINGER, &abortive, sizeof abortive);
+  }
+
   bool wait(Interest interest, Patience longest) override {
     const auto events =
         static_cast<short>((interest.read ? POLLIN : 0) | (interest.write ? POLLOUT : 0));

@@ -29,6 +29,10 @@ class Link {
   virtual std::optional<std::size_t> receive(std::span<char> room) = 0;
 
   virtual void half_close() = 0;
+  virtual void reset_on_close() {}  // nothing else may be done with it afterwards
+
+  // The server can then write only so many bytes ahead of the reading, if that can be arranged.
+  virtual void narrow(std::size_t /*bytes*/) {}
 
   // False if the time passed first.
   virtual bool wait(Interest interest, Patience longest) = 0;
@@ -56,6 +60,12 @@ class Transport {
 
   // Whether the server is the transport's own, so that `restart` does more than wait for it.
   [[nodiscard]] virtual bool owns_the_server() const = 0;
+
+  // Whether links can be narrowed, and disturbing a case costs next to nothing.
+  [[nodiscard]] virtual bool injects_faults() const { return false; }
+
+  // Asked between cases.
+  virtual bool is_due_for_restart() { return false; }
 
   // False if the server does not come to take connections again.
   virtual bool restart() = 0;
