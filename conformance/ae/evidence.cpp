@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ranges>
 
 #include "conformance/ae/channel.hpp"
 #include "conformance/ae/foreign_subject.hpp"
@@ -26,15 +27,15 @@ using namespace properties;
 constexpr std::size_t most_lines = 40;
 constexpr std::size_t longest_line = 300;
 
-// The index of the event with which the trace first breaks the clause, or failing that any clause:
-// the harm that a risky situation does shows as another's breach.
+// The index of the event with which the trace first breaks the clause. The harm that a risky
+// situation does shows as another clause's breach, so failing that it is the first after a risk.
 std::optional<std::size_t> moment_of_breach(Trace trace, const Dialect& dialect,
                                             std::string_view id) {
   for (const bool must_be_its_own : {true, false}) {
     const auto is_sound_up_to = [&](const Record& last) {
       const Verdict verdict = check(Trace{trace.data(), &last + 1}, dialect);
       return std::ranges::none_of(verdict.breaches, [&](const Breach& breach) {
-        return !must_be_its_own || breach.clause.id() == id;
+        return must_be_its_own ? breach.clause.id() == id : breach.hazards > 0;
       });
     };
     const auto found = std::partition_point(trace.begin(), trace.end(), is_sound_up_to);
@@ -65,9 +66,9 @@ Function function_of(const Call& call) {
 // The call that has just returned, or else the one in progress.
 Function last_called(Trace trace) {
   int returns = 0;
-  for (auto record = trace.rbegin(); record != trace.rend(); ++record) {
-    if (std::holds_alternative<Returned>(record->event)) ++returns;
-    const auto* call = std::get_if<Call>(&record->event);
+  for (const Record& record : std::views::reverse(trace)) {
+    if (std::holds_alternative<Returned>(record.event)) ++returns;
+    const auto* call = std::get_if<Call>(&record.event);
     if (call != nullptr && --returns <= 0) return function_of(*call);
   }
   return Function::create;
@@ -104,6 +105,7 @@ class Rerun {
     const auto moment = moment_of_breach(trace_, dialect_, id);
     if (!moment || series.size() > 1 || series.front().times > 1) return {};
     const Event& event = trace_[*moment].event;
+    if (std::holds_alternative<Died>(event)) return {};  // of damage that was found afterwards
     if (std::holds_alternative<Entered>(event) || std::holds_alternative<PollBegan>(event) ||
         std::holds_alternative<PollEnded>(event)) {
       run(series, moment);
@@ -182,8 +184,12 @@ class Rerun {
   std::vector<Record> trace_;
 };
 
+// What was seen comes before the usual remedy, which is the last of a row's evidence if it has one.
 void add(Row& row, std::string heading, std::string text) {
-  if (!text.empty()) row.evidence.push_back({std::move(heading), std::move(text)});
+  const bool has_remedy = !Clause::find(row.id).value().remedy().empty();
+  if (text.empty()) return;
+  row.evidence.insert(row.evidence.end() - (has_remedy ? 1 : 0),
+                      {std::move(heading), std::move(text)});
 }
 
 Binary with_sanitizers(const Target& target) {

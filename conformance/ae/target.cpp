@@ -25,13 +25,16 @@ Words all_shown(const std::vector<fs::path>& paths) {
 
 // The crash, if the subject cannot even make each call once, in the most ordinary way.
 std::optional<Crash> crash_in_ordinary_use(const Binary& binary) {
-  // A resize is not ordinary, so it is tried only where we must learn whether zero will do.
-  const bool resizes =
-      std::ranges::count(binary.shapes.with_more_arguments, usual_name(Function::resize)) > 0;
+  // Some calls crash real loops for other reasons, so they are made only to learn if zero will do.
+  const auto if_in_doubt = [&](Function function, std::string_view step) {
+    const bool has_more =
+        std::ranges::count(binary.shapes.with_more_arguments, usual_name(function)) > 0;
+    return has_more ? step : "";
+  };
   const Scenario each_call = parse_scenario(fmt::format(
       "ae-scenario 1\n{}before-sleep on\nafter-sleep on\ndont-wait off\nwatch 3 write A\n"
-      "timer t1 1s\nrun all\nmain 1\nwait 3 write 0ms\ncancel t1\nunwatch 3 write\n",
-      resizes ? "resize 100\n" : ""));
+      "timer t1 1s\nrun all\n{}wait 3 write 0ms\ncancel t1\nunwatch 3 write\n",
+      if_in_doubt(Function::resize, "resize 100\n"), if_in_doubt(Function::main, "main 1\n")));
   std::optional<Crash> found;
   const auto subject = start_subject(binary, {[&](const Crash& crash) {
                                        if (crash.stack.front() != 0) found = crash;

@@ -29,7 +29,7 @@ T& map_shared(int protection, off_t offset) {
 // What the subject says once it has started is dropped, unless the judge has asked for it.
 void redirect_errors() {
   const char* const wanted = std::getenv(channel::errors_variable);
-  const int file = open(wanted == nullptr ? "/dev/null" : wanted, O_WRONLY | O_APPEND);
+  const int file = open(wanted == nullptr ? "/dev/null" : wanted, O_RDWR | O_APPEND);
   dup2(file, STDERR_FILENO);
   close(file);
 }

@@ -34,8 +34,8 @@ bool Arena::is_untouched(std::size_t begin, std::size_t end) const {
 std::size_t Arena::top() const { return blocks_.empty() ? margin : blocks_.back().end(); }
 
 Arena::Block* Arena::reuse(std::size_t size, std::size_t alignment) {
-  const auto found = spare_.find(size);
-  if (found == spare_.end()) return nullptr;
+  const auto found = spare_.lower_bound({size, 0});
+  if (found == spare_.end() || found->first != size) return nullptr;
   Block& block = blocks_[found->second];
   // One that has been written to stays as it is, for the inspection to find.
   const bool is_fit = block.begin % alignment == 0 && !inspect(found->second);
@@ -54,6 +54,7 @@ void* Arena::allocate(std::size_t size, std::size_t alignment) {
     block = &blocks_.emplace_back(Block{begin, size});
   }
   block->is_live = true;
+  recent_.push_back(static_cast<std::size_t>(block - blocks_.data()));
   fill(block->begin, block->end(), uninitialised);
   return &space_[block->begin];
 }
@@ -85,19 +86,25 @@ Arena::Damage Arena::release(void* address) {
   Block& block = blocks_[*index];
   const Damage damage = inspect(*index);
   block.is_live = false;
+  recent_.push_back(*index);
   fill(block.begin, block.end(), unowned);
   if (top() > most_held_back) spare_.emplace(block.size, *index);
   return damage;
 }
 
 Arena::Damage Arena::inspect_and_recycle() {
-  for (std::size_t index = inspected_; index < blocks_.size(); ++index) {
+  std::ranges::sort(recent_);
+  recent_.erase(std::unique(recent_.begin(), recent_.end()), recent_.end());
+  for (const std::size_t index : recent_) {
     if (const Damage damage = inspect(index)) return damage;
+    // A leak above a freed block must not send every later scenario to fresh pages.
+    if (!blocks_[index].is_live) spare_.emplace(blocks_[index].size, index);
   }
   if (!is_untouched(top(), top() + margin / 16)) return Fate::wrote_out_of_bounds;
-  while (!blocks_.empty() && !blocks_.back().is_live) blocks_.pop_back();
-  inspected_ = blocks_.size();
-  spare_.clear();
+  for (; !blocks_.empty() && !blocks_.back().is_live; blocks_.pop_back()) {
+    spare_.erase({blocks_.back().size, blocks_.size() - 1});
+  }
+  recent_.clear();
   return {};
 }
 

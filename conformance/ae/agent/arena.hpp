@@ -1,9 +1,10 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
 #include <optional>
+#include <set>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "properties/scenario/trace.hpp"
@@ -49,11 +50,12 @@ class Arena {
   void fill(std::size_t begin, std::size_t end, std::byte pattern);
 
   std::span<std::byte> space_;
-  std::size_t patterned_ = 0;  // from here on it has never been touched
-  std::vector<Block> blocks_;  // by address
-  std::size_t inspected_ = 0;  // how many of them earlier scenarios left
-  std::multimap<std::size_t, std::size_t>
-      spare_;  // freed ones by size, when too many are held back
+  std::size_t patterned_ = 0;        // from here on it has never been touched
+  std::vector<Block> blocks_;        // by address
+  std::vector<std::size_t> recent_;  // those allocated or freed in this scenario
+  // By size and index: those freed in earlier scenarios, or in this one when too many are held
+  // back.
+  std::set<std::pair<std::size_t, std::size_t>> spare_;
 };
 
 }  // namespace ae::conformance

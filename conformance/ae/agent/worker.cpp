@@ -99,10 +99,14 @@ class Worker {
   explicit Worker(const Api& api) : api_(api) {}
 
   // What a subject sets up once, for the life of the process, is no leak. So a scenario that leaves
-  // anything behind is run again, and that is the run that counts.
+  // anything behind is run again, and that is the run that counts. Once memory is known to leak,
+  // that would only double the cost of every scenario.
   void run_scenario() {
     Leftovers left = run_once();
-    if (left.bytes > 0 || left.real_descriptors > 0) left = run_once();
+    if ((left.bytes > 0 && !leaks_memory_) || left.real_descriptors > 0) {
+      left = run_once();
+      leaks_memory_ |= left.bytes > 0;
+    }
     trace.append_at_the_end(left);
   }
 
@@ -129,6 +133,7 @@ class Worker {
   }
 
   const Api& api_;
+  bool leaks_memory_ = false;
   int first_descriptors_ = count_real_descriptors();
   int descriptors_ = first_descriptors_;
   long first_kibibytes_ = peak_kibibytes();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "conformance/ae/source/definitions.hpp"
 
@@ -119,10 +120,10 @@ static void in_thread(void *(*steps)(void *)) {
 std::string helpers_for(std::string_view code) {
   std::vector<std::string_view> named = words_in(code);
   std::string needed;
-  for (auto helper = helpers.rbegin(); helper != helpers.rend(); ++helper) {
-    if (std::ranges::count(named, helper->name) == 0) continue;
-    needed.insert(0, helper->code);
-    std::ranges::copy(words_in(helper->code), std::back_inserter(named));
+  for (const Helper& helper : std::views::reverse(helpers)) {
+    if (std::ranges::count(named, helper.name) == 0) continue;
+    needed.insert(0, helper.code);
+    std::ranges::copy(words_in(helper.code), std::back_inserter(named));
   }
   return needed;
 }

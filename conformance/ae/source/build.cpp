@@ -199,10 +199,11 @@ class Builder {
   // Backends that are compiled apart from the loop all define the same names.
   [[nodiscard]] std::vector<fs::path> candidates_for(const std::string& symbol) const {
     std::vector<fs::path> sources = project_.likely_to_define(identifier_of(symbol));
-    std::ranges::stable_partition(sources, [&](const fs::path& source) {
+    const auto chosen = std::ranges::find_if(sources, [&](const fs::path& source) {
       return backend_named_in(source.stem().native()) ==
              (options_.backend.empty() ? "epoll" : options_.backend);
     });
+    if (chosen != sources.end()) std::rotate(sources.begin(), chosen, chosen + 1);
     return sources;
   }
 

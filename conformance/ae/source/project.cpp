@@ -71,8 +71,9 @@ Project::Project(const Path& named) {
     loop_ = path;
   }
   const Path home = loop_.parent_path();
-  std::ranges::stable_sort(files_, {}, [&](const File& file) {
-    return std::pair{steps_up(home, file.path), depth_of(file.path)};
+  std::ranges::sort(files_, {}, [&](const File& file) {
+    return std::tuple{steps_up(home, file.path), depth_of(file.path),
+                      std::string_view{file.path.native()}};
   });
 }
 
@@ -90,7 +91,6 @@ void Project::read(const Path& root) {
                                     shown(root), most_files));
     }
   }
-  std::ranges::sort(files_, {}, &File::path);
   for (File& file : files_) {
     if (is_source(file.path)) file.definitions = definitions_in(contents_of(file.path));
   }
@@ -112,7 +112,8 @@ void Project::find_loop() {
         adapter_advice));
   }
   other_loops_.assign(found.begin(), found.end());
-  std::ranges::stable_sort(other_loops_, {}, depth_of);
+  std::ranges::sort(other_loops_, {},
+                    [](const Path& loop) { return std::pair{depth_of(loop), loop}; });
   loop_ = other_loops_.front();
   other_loops_.erase(other_loops_.begin());
   if (!other_loops_.empty() && depth_of(other_loops_.front()) == depth_of(loop_)) {
