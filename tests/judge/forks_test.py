@@ -142,7 +142,11 @@ class NamesAndShapes(Fork):
 
     def test_hooks_and_stop_without_functions(self) -> None:
         self.expect_sound(".", "--", "-DNO_SETTERS")
-        self.expect_sound(".", "--", "-DNO_SETTERS", "-DMAIN_TAKES_A_FLAG")
+        flag = [".", "--", "-DNO_SETTERS", "-DMAIN_TAKES_A_FLAG"]
+        self.expect_sound(*flag)
+        # Stopping another loop must not set this one's flag.
+        steps = "watch 3 write A\nbefore-sleep on\n  other-loop 3\nmain 2\n"
+        self.expect(self.replay(steps, *flag), 0)
 
     def test_no_set_size(self) -> None:
         steps = "create 1\nwatch 299 write A\nwatch 300 write A\nrun all\n"

@@ -20,6 +20,7 @@ using properties::Api;
 EntryPoints subject;
 const link_map* image = nullptr;
 long stop_flag = 0;  // wide enough for whichever integer the subject takes it for
+const Api::Loop* loop_in_main = nullptr;
 
 template <class T>
 T* at(std::uint64_t address) {
@@ -56,9 +57,12 @@ void stand_in_for_functions(Api& api) {
     api.after_sleep = set<&EntryPoints::after_sleep_member, Api::SleepProc*>;
   }
   if (subject.main_takes_stop_flag) {
-    api.stop = [](Api::Loop*) { stop_flag = -1; };
+    api.stop = [](Api::Loop* loop) {
+      if (loop == loop_in_main) stop_flag = -1;
+    };
     api.main = [](Api::Loop* loop) {
       stop_flag = 0;
+      loop_in_main = loop;
       call<Function::main, void>(loop, &stop_flag);
     };
   } else if (api.stop == nullptr && subject.stop_member) {
