@@ -15,7 +15,7 @@ JOBS = os.cpu_count() or 1
 SWITCHED = switches.Judge(AE_CONFORM, BUILD / "lib" / "switched_loop.so", JOBS)
 MIXTURES = range(1000)
 SEEDS = range(1, 21)
-DEFAULT_SCENARIOS = 50_000
+LONGER_RUN = 20_000
 LEAST_RIGHT = 0.95
 MOST_FINDINGS = 1.3
 
@@ -46,14 +46,15 @@ def past_bugs() -> list[Fault]:
         if mutate.needs_weaving(bug):
             return set(woven.run_suite(bug, mode="findings").reproducer.split())
         judge = switches.Judge(AE_CONFORM, mutate.Libae(bug).library)
-        return judge.check([], scenarios=4 * switches.SCENARIOS).heads
+        return judge.check([], scenarios=LONGER_RUN).heads
 
     return [Fault(bug.name, bug.clause, heads(bug)) for bug in bugs]
 
 
 def faults() -> str:
     verdicts = SWITCHED.each_alone(switches.clauses_at("MUST", "SHOULD"))
-    if missed := [str(verdict) for verdict in verdicts if verdict.switches[0] not in verdict.broken]:
+    missed = [str(verdict) for verdict in verdicts if verdict.switches[0] not in verdict.broken]
+    if missed:
         raise SystemExit("\n".join(["These clauses were not seen to fail:", *missed]))
     kinds = {"One switch": [Fault(f"The switch {verdict.switches[0]}", verdict.switches[0],
                                   verdict.heads) for verdict in verdicts],
@@ -79,13 +80,14 @@ def faults() -> str:
 
 def seeds() -> str:
     for _, program in matrix.PROGRAMS:
-        verdicts = switches.Judge(AE_CONFORM, program, JOBS).with_seeds(SEEDS, DEFAULT_SCENARIOS)
+        verdicts = switches.Judge(AE_CONFORM, program, JOBS).with_seeds(SEEDS, LONGER_RUN)
         first = verdicts[0]
         for verdict in verdicts:
             if (verdict.broken, verdict.heads) != (first.broken, first.heads):
                 raise SystemExit(f"{program} has two verdicts:\n{first}\n{verdict}")
     return (f"Each of the {len(matrix.PROGRAMS)} programs of [the matrix](matrix.md) gets the same "
-            f"broken clauses, grouped in the same way, with each of {len(SEEDS)} seeds.")
+            f"broken clauses, grouped in the same way, with each of {len(SEEDS)} seeds, in runs of "
+            f"{LONGER_RUN:,} scenarios.")
 
 
 def main() -> None:

@@ -36,6 +36,11 @@ class Switches(unittest.TestCase):
     def test_with_none_on_it_conforms_strictly(self) -> None:
         self.assertEqual(JUDGE.check([], "--strict").report["exit_status"], 0)
 
+    def test_each_legal_design_conforms_strictly(self) -> None:
+        for design in [*switches.DESIGNS, "select own-pipe short-batch"]:
+            verdict = JUDGE.check(design.split(), "--strict", scenarios=3000)
+            self.assertEqual(verdict.report["exit_status"], 0, str(verdict))
+
     def test_every_must_and_should_is_seen_to_fail_and_replays_as_it_was_reported(self) -> None:
         for clause in switches.clauses_at("MUST", "SHOULD"):
             with self.subTest(clause):

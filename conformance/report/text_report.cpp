@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <tuple>
 
 #include "conformance/report/report.hpp"
 #include "sim_poller/text/quoting.hpp"
@@ -41,8 +42,8 @@ std::string findings(const Report& report) {
   for (const Row& row : report.rows) {
     if (row.outcome == Outcome::broken && row.follows_from.empty()) heads.push_back(&row);
   }
-  std::ranges::stable_sort(heads, {},
-                           [](const Row* row) { return std::pair{row->known, row->level}; });
+  // Rows lie in the order of the specification, so their addresses break the ties.
+  std::ranges::sort(heads, {}, [](const Row* row) { return std::tuple{row->known, row->level, row}; });
   std::string out;
   for (const Row* head : heads) out += finding(*head, report);
   return out;

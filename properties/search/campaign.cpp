@@ -28,11 +28,14 @@ bool Campaign::is_worth_an_inquiry(const Breach& breach, const Verdict& verdict)
 Verdict Campaign::examine(const Scenario& scenario) {
   Verdict verdict = examiner_.examine(scenario, known(), findings_.reach);
   for (int round = 0; round < most_inquiries; ++round) {
+    const auto first_at = [&](Level level) {
+      return std::ranges::find_if(verdict.breaches, [&](const Breach& breach) {
+        return breach.clause.level() == level && is_worth_an_inquiry(breach, verdict);
+      });
+    };
     // The gravest first, since a wasted wake-up may come of it.
-    std::ranges::stable_sort(verdict.breaches, {},
-                             [](const Breach& b) { return b.clause.level(); });
-    const auto breach = std::ranges::find_if(
-        verdict.breaches, [&](const Breach& b) { return is_worth_an_inquiry(b, verdict); });
+    auto breach = first_at(Level::must);
+    if (breach == verdict.breaches.end()) breach = first_at(Level::should);
     if (breach == verdict.breaches.end()) break;
 
     const Series history = examiner_.history();
