@@ -23,6 +23,8 @@ SUBTLE_FAULTS = {
     "stale-if-shorter": {"SLEEP-3"},
     "stale-but-for-dont-wait": {"HOOK-3"},
     "main-claims-the-thread": {"LIFE-9"},
+    "checked-narrowing": {"SLEEP-8"},
+    "zero-ends-the-timer": {"TIME-8"},
     "select starve": {"DISP-1"},
     "drop-last-of-full-batch": {"DISP-1"},
     "late-reset": {"CLOCK-3", "TIME-3"},

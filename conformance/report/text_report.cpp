@@ -43,7 +43,8 @@ std::string findings(const Report& report) {
     if (row.outcome == Outcome::broken && row.follows_from.empty()) heads.push_back(&row);
   }
   // Rows lie in the order of the specification, so their addresses break the ties.
-  std::ranges::sort(heads, {}, [](const Row* row) { return std::tuple{row->known, row->level, row}; });
+  std::ranges::sort(heads, {},
+                    [](const Row* row) { return std::tuple{row->known, row->level, row}; });
   std::string out;
   for (const Row* head : heads) out += finding(*head, report);
   return out;

@@ -45,6 +45,7 @@ bool change_interest(Loop* loop, int fd, int before, int after) {
 
 static int in_milliseconds(long long timeout) {
   const long long whole = timeout < 0 ? -1 : (timeout + 999) / 1000;
+  if (whole > INT_MAX && ON("checked-narrowing")) abort();
   return whole > INT_MAX && !ON("SLEEP-8") ? INT_MAX : (int)whole;
 }
 

@@ -174,6 +174,7 @@ static void fire(Loop* loop, Timer* timer) {
   ++timer->running;
   long long period = timer->proc(loop, timer->id + ON("TIME-14"), timer->data);
   --timer->running;
+  if (period == 0 && ON("zero-ends-the-timer")) period = AE_NOMORE;
   if (ON("TIME-18")) period = (int)period;
   timer->ended = period == AE_NOMORE || (timer->ended && !ON("TIME-17"));
   if (period == AE_NOMORE) return;

@@ -66,13 +66,14 @@ class Generator {
     const bool high = risks("POLLER-4") || dares("FILE-11", 2) || risks("WAIT-6");
     first_fd_ = high ? fd_setsize - 1 : choose_.among({3, 3, 0, 62});
     if (dares("POLLER-4", 8)) first_fd_ = old_fixed_size - 1;
-    if (has(Feature::refusals) && choose_.one_in(4)) add({.op = Op::refuse});
+    if (has(Feature::refusals) && choose_.one_in(4) && !recipe_.avoids("SET-2"))
+      add({.op = Op::refuse});
     if (dares("SET-3", 2)) {
       add(Op::create, choose_.among({0, 0, -1}));
     } else if (high || has(Feature::resizing)) {
       add(Op::create, first_fd_ + descriptors_ + choose_.between(0, 1));
     }
-    if (recipe_.keeps_a_timer) {
+    if (recipe_.avoids("SLEEP-6")) {
       for (const Step& step : lasting_timer(0)) steps_.push_back(step);
     }
     if (has(Feature::files)) {
@@ -258,7 +259,9 @@ class Generator {
       const std::int64_t id = choose_.among<std::int64_t>({-1, -1, -2, 1, 2, 1000, Limits::max()});
       return add({.op = Op::cancel_id, .amount = id == -1 && !risks("TIME-12") ? -2 : id});
     }
-    add(Op::cancel, some_label());
+    const int label = some_label();
+    const bool deletes_itself = place_ == Place::timer && label == own_label_;
+    if (!deletes_itself || !recipe_.avoids("TIME-17")) add(Op::cancel, label);
   }
 
   void reschedule() {

@@ -57,6 +57,14 @@ void limit_to(Steps& steps, std::size_t index) {
   steps[index].amount = steps[index].amount < 0 ? -2 : length;
 }
 
+void bring_deadlines_near(Steps& steps, std::size_t /*index*/) {
+  for (Step& step : steps) {
+    const bool sets_a_deadline =
+        step.op == Op::timer || step.op == Op::reschedule || step.op == Op::return_;
+    if (sets_a_deadline && step.amount > int_max) step.amount = int_max / 1000;
+  }
+}
+
 void use_the_slot_first(Steps& steps, std::size_t index) {
   const Step watch{.op = Op::watch,
                    .depth = steps[index].depth,
@@ -104,6 +112,7 @@ const Antidote& antidote_for(Clause clause) {
       {"FILE-11", "on a slot that has been used", {drop, use_the_slot_first}},
       {"ITER-9", "when the poll succeeds", {drop}},
       {"SLEEP-6", "beside a timer that has not ended", {keep_a_timer}},
+      {"SLEEP-8", "with a near deadline", {bring_deadlines_near}},
       {"TIME-9", "with a short period", {limit_to<short_period>, limit_to<5>}},
       {"TIME-13",
        "with a moderate delay",

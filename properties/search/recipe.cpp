@@ -102,7 +102,7 @@ Recipe choose_recipe(Choices& choices, Clause aim, const ClauseSet& avoid) {
   recipe.burst = aim == "TIME-1" && choices.are_seeded() && choices.one_in(100);
   recipe.queue = (aim == "DISP-1" || aim == "POLLER-2") && choices.one_in(8);
   recipe.churn = aim == "LIFE-7" && !avoid.contains(aim) && !choices.one_in(4);
-  recipe.keeps_a_timer = avoid.contains("SLEEP-6");
+  recipe.avoided = avoid;
   return recipe;
 }
 

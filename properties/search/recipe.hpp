@@ -46,14 +46,15 @@ struct Recipe {
     return features[static_cast<std::size_t>(feature)];
   }
   [[nodiscard]] bool risks(Clause clause) const { return risky.contains(clause); }
+  [[nodiscard]] bool avoids(Clause clause) const { return avoided.contains(clause); }
 
   std::bitset<static_cast<std::size_t>(Feature::count)> features;
   ClauseSet risky;     // the clauses whose risky situations it sets up
+  ClauseSet avoided;   // those whose situations it keeps clear of, even by chance
   bool crowd = false;  // hundreds of descriptors and timers
   bool burst = false;  // thousands of timers
   bool queue = false;  // descriptors that stay ready, through many iterations
   bool churn = false;  // one round of work, again and again
-  bool keeps_a_timer = false;
 };
 
 // A recipe that is likely to reach `aim`, and steers around the defects in `avoid`.

@@ -51,6 +51,10 @@ class SharedTrace final : public Recorder {
 
 SharedTrace trace;
 
+class NoTrace final : public Recorder {
+  void store(std::size_t /*index*/, const Record& /*record*/) override {}
+};
+
 struct AgentWorld final : SimWorld {
   using SimWorld::SimWorld;
 
@@ -99,12 +103,14 @@ class Worker {
   explicit Worker(const Api& api) : api_(api) {}
 
   // What a subject sets up once, for the life of the process, is no leak. So a scenario that leaves
-  // anything behind is run again, and that is the run that counts. Once memory is known to leak,
-  // that would only double the cost of every scenario.
+  // anything behind is run again, and what that leaves is what counts. The trace stays that of the
+  // first run, which holds the cause of any harm that shows in the second. Once memory is known to
+  // leak, this would only double the cost of every scenario.
   void run_scenario() {
-    Leftovers left = run_once();
+    Leftovers left = run_once(trace);
     if ((left.bytes > 0 && !leaks_memory_) || left.real_descriptors > 0) {
-      left = run_once();
+      NoTrace unrecorded;
+      left = run_once(unrecorded);
       leaks_memory_ |= left.bytes > 0;
     }
     trace.append_at_the_end(left);
@@ -116,14 +122,14 @@ class Worker {
   }
 
  private:
-  Leftovers run_once() {
+  Leftovers run_once(Recorder& recorder) {
     const std::span steps = std::span{request->steps}.first(request->step_count);
     const std::int64_t bytes = heap::live_bytes();
     {
       AgentWorld world{request->seed, steps};
       sim::divert_libc_calls_to(&world.kernel());
       heap::begin_scenario();
-      interpret(steps, api_, request->dialect, world, trace);
+      interpret(steps, api_, request->dialect, world, recorder);
       sim::divert_libc_calls_to(nullptr);
     }
     if (const auto damage = heap::end_scenario()) die_of(*damage);

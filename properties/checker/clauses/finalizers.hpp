@@ -20,8 +20,8 @@ class Finalizers : public Unit {
                       "a finalizer ran for t{}, which has none left to run", call.label)) {
       return;
     }
-    judge.expect("FINAL-1", timer->ended || model.destroying, "t{} was finalized before it ended",
-                 call.label);
+    judge.expect(Charge{"FINAL-1"}.following("TIME-8", timer->armed_by == Timer::ArmedBy::period),
+                 timer->ended || model.destroying, "t{} was finalized before it ended", call.label);
     if (model.innermost<Cancel>() != nullptr) {
       judge.expect("FINAL-2", false, "t{} was finalized inside aeDeleteTimeEvent", call.label);
     }

@@ -48,7 +48,9 @@ class Timeouts : public Unit {
   void on(const Died& /*death*/) {
     const bool about_to_poll = model.innermost<Main>() != nullptr ||
                                (model.innermost<Process>() != nullptr && !model.iteration().woke);
-    if (about_to_poll && holds_only_ended_timers()) judge.hazard("SLEEP-6");
+    if (!about_to_poll) return;
+    if (holds_only_ended_timers()) judge.hazard("SLEEP-6");
+    if (bounds().is_distant() || bounds().has_distant_ended) judge.hazard("SLEEP-8");
   }
 
  private:

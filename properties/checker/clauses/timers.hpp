@@ -39,7 +39,7 @@ class Timers : public Unit {
     const bool was_live = cancels_live_timer_.back();
     cancels_live_timer_.pop_back();
     if (model.destroying) return;
-    judge.expect(done.call.id == -1 ? Clause{"TIME-12"} : "TIME-11",
+    judge.expect(done.call.id == -1 ? "TIME-12" : for_timer("TIME-11", done.call.id),
                  done.value == (was_live ? ae_ok : ae_err),
                  "deleting the id {}, which {} live timer has, returned {}", done.call.id,
                  was_live ? "a" : "no", done.value);
@@ -49,7 +49,7 @@ class Timers : public Unit {
     if (model.destroying) return;
     const Timer* timer = model.timer_with_id(done.call.id);
     const bool waiting = timer != nullptr && timer->is_waiting();
-    judge.expect("TIME-16", done.value == (waiting ? ae_ok : ae_err),
+    judge.expect(for_timer("TIME-16", done.call.id), done.value == (waiting ? ae_ok : ae_err),
                  "rescheduling the id {} returned {}", done.call.id, done.value);
   }
 
@@ -108,6 +108,13 @@ class Timers : public Unit {
   // Negative ones are extreme long before they overflow, because they reach back past the boot.
   static bool is_extreme(Millis delay) {
     return delay > std::chrono::years{1000} || delay < -std::chrono::minutes{1};
+  }
+
+  // A loop that takes a period for AE_NOMORE has lost the timer.
+  [[nodiscard]] Charge for_timer(Clause clause, std::int64_t id) const {
+    const Timer* timer = model.timer_with_id(id);
+    return Charge{clause}.following("TIME-8",
+                                    timer != nullptr && timer->armed_by == Timer::ArmedBy::period);
   }
 
   // A timer that is early or late however it was armed is the plain clause's defect.
