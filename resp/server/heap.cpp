@@ -14,6 +14,12 @@ namespace {
 constexpr std::size_t smallest_claim = std::size_t{128} << 10U;
 constexpr std::size_t most_claims = 512;
 
+// Each part that goes back to the allocator gets a header, whose page then stays in memory.
+constexpr std::size_t smallest_release = std::size_t{1} << 20U;
+
+// Under a limit on memory, this is all that clients have until the first release.
+constexpr std::size_t left_for_clients = smallest_release;
+
 std::uintptr_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 
 void drop_whole_pages(std::span<char> bytes) {
@@ -52,7 +58,9 @@ void Heap::start_returning(std::size_t bytes) {
 
 // malloc_trim has no way to stop early. But the pages of a block that we hold are ours to drop.
 void Heap::claim_a_block() {
-  auto* block = static_cast<char*>(std::malloc(next_claim_));
+  void* volatile spared = std::malloc(left_for_clients);
+  auto* block = spared == nullptr ? nullptr : static_cast<char*>(std::malloc(next_claim_));
+  std::free(spared);
   if (block != nullptr && address_of(block) + next_claim_ <= heap_end_) {
     claimed_.emplace_back(block, next_claim_);
     left_to_claim_ -= next_claim_;
@@ -70,8 +78,11 @@ bool Heap::return_some(std::size_t bytes) {
   }
   if (claimed_.empty()) return false;
   std::span<char>& block = claimed_.back();
-  const std::size_t kept = block.size() - std::min(bytes, block.size());
-  drop_whole_pages(block.subspan(kept));
+  dropped_ = std::min(dropped_ + bytes, block.size());
+  drop_whole_pages(block.last(dropped_));
+  const std::size_t kept = block.size() - dropped_;
+  if (kept > 0 && dropped_ < smallest_release) return true;
+  dropped_ = 0;
   if (kept == 0) {
     std::free(block.data());
     claimed_.pop_back();

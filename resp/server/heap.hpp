@@ -31,6 +31,7 @@ class Heap {
   void claim_a_block();
 
   std::vector<std::span<char>> claimed_;
+  std::size_t dropped_ = 0;  // at the end of the last claimed block
   std::uintptr_t heap_end_ = 0;
   std::size_t left_to_claim_ = 0;
   std::size_t next_claim_ = 0;

@@ -21,16 +21,15 @@ class Reclaimer {
 
   // True if there is more to do.
   bool reclaim_some() {
-    constexpr std::size_t slice = std::size_t{8} << 10U;
+    constexpr std::size_t slice_of_pages = std::size_t{128} << 10U;
     constexpr std::size_t for_a_command = 256;
-    constexpr std::size_t pages_are_quicker = 16;  // to drop than keys are to free, byte for byte
 
     const std::size_t used = store_.memory();
     const std::size_t commands = store_.status.commands - commands_before_;
-    const std::size_t bytes =
-        slice + 2 * (used - std::min(used, used_before_)) + for_a_command * commands;
-    const bool has_more = store_.free_flushed_keys(bytes) ||
-                          (heap_ && heap_->return_some(pages_are_quicker * slice + bytes));
+    const std::size_t to_keep_up =
+        2 * (used - std::min(used, used_before_)) + for_a_command * commands;
+    const bool has_more = store_.free_flushed_keys(slice_of_keys(used) + to_keep_up) ||
+                          (heap_ && heap_->return_some(slice_of_pages + to_keep_up));
     if (heap_) Heap::settle();
     peak_ = std::max(peak_, used);
     used_before_ = has_more ? store_.memory() : used;
@@ -52,6 +51,15 @@ class Reclaimer {
   }
 
  private:
+  // The last keys lie between large free blocks, and glibc files each block that they join by
+  // walking a list of all the sizes near its own. In a large heap, that is hundreds of cache
+  // misses.
+  [[nodiscard]] std::size_t slice_of_keys(std::size_t used) const {
+    constexpr std::size_t usual = std::size_t{8} << 10U;
+    const bool is_sparse = used < peak_ / 64;
+    return is_sparse ? usual / 16 : usual;
+  }
+
   Store& store_;
   std::optional<Heap> heap_;
   std::size_t peak_ = 0;  // since memory was last returned

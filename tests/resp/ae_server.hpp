@@ -2,8 +2,10 @@
 
 #include <gtest/gtest.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <chrono>
+#include <fstream>
 #include <string>
 #include <thread>
 
@@ -40,6 +42,15 @@ inline bool fill(const Peer& peer, int first, int end, const std::string& value 
     if (!peer.answers(requests, repeated("+OK\r\n", 1'000))) return false;
   }
   return true;
+}
+
+enum class Pages : std::uint8_t { mapped, resident };
+
+inline std::size_t statm_bytes(pid_t process, Pages kind) {
+  std::size_t mapped = 0;
+  std::size_t resident = 0;
+  std::ifstream{"/proc/" + std::to_string(process) + "/statm"} >> mapped >> resident;
+  return (kind == Pages::mapped ? mapped : resident) * static_cast<std::size_t>(getpagesize());
 }
 
 inline void limit(RedisServer& server, decltype(RLIMIT_AS) resource, rlim_t most) {

@@ -3,7 +3,6 @@
 
 #include <csignal>
 #include <deque>
-#include <fstream>
 
 #include "conformance/resp/streams.hpp"
 #include "real_pollers/descriptor_limit.hpp"
@@ -17,15 +16,6 @@ using testing::HasSubstr;
 using Words = std::vector<std::string>;
 
 bool is_served(const Peer& peer) { return peer.answers("PING\r\n", "+PONG\r\n"); }
-
-enum class Pages : std::uint8_t { mapped, resident };
-
-std::size_t statm_bytes(RedisServer& server, Pages kind) {
-  std::size_t mapped = 0;
-  std::size_t resident = 0;
-  std::ifstream{"/proc/" + std::to_string(server.process().pid()) + "/statm"} >> mapped >> resident;
-  return (kind == Pages::mapped ? mapped : resident) * static_cast<std::size_t>(getpagesize());
-}
 
 // ---- Starting and stopping ----------------------------------------------------------------------
 
@@ -100,7 +90,7 @@ class ResidentMemory : public testing::Test {
 #endif
   }
 
-  std::size_t mebibytes() { return statm_bytes(server, Pages::resident) >> 20U; }
+  std::size_t mebibytes() { return statm_bytes(server.process().pid(), Pages::resident) >> 20U; }
 
   // The server leaves the last 4 MiB alone, and any free block under 128 KiB.
   bool falls_back() {
@@ -198,7 +188,7 @@ TEST_F(MemoryCap, ALargeValueIsNotCopiedForItsReplies) {
 }
 
 TEST_F(MemoryCap, KeysThatDoNotFitCostOnlyTheirSender) {
-  limit(server, RLIMIT_AS, statm_bytes(server, Pages::mapped) + (rlim_t{8} << 20U));
+  limit(server, RLIMIT_AS, statm_bytes(server.process().pid(), Pages::mapped) + (rlim_t{8} << 20U));
   ASSERT_FALSE(fill(Peer{server.port()}, 0, 1'000'000));
   ASSERT_TRUE(bystander.answers("FLUSHALL\n", "+OK\r\n")) << server.log();
   EXPECT_TRUE(fill(bystander, 0, 30'000)) << server.log();

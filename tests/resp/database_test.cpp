@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "resp/server/reclaimer.hpp"
 #include "tests/resp/harness.hpp"
 
 namespace ae::resp {
@@ -61,6 +62,22 @@ TEST(Database, AVisitMeetsEachKeyOnceWhileTheTableGrows) {
   }
   EXPECT_GT(added, 10'000);
   for (int key = 0; key < 3'000; ++key) ASSERT_EQ(met.count(key), 1) << key;
+}
+
+TEST(Reclaimer, TheLastKeysOfAFlushGoInSmallerSlices) {
+  Store store{3};
+  Reclaimer reclaimer{store, /*manages_heap=*/false};
+  for (int key = 0; key < 20'000; ++key) {
+    store.databases[0].assign(store.key(std::to_string(key)), "", {});
+  }
+  reclaimer.reclaim_some();
+  store.databases[0].flush();
+  const std::size_t all = store.memory();
+  for (std::size_t left = all; reclaimer.reclaim_some(); left = store.memory()) {
+    const std::size_t freed = left - store.memory();
+    ASSERT_TRUE(left > all / 50 ? freed > 8'000 : left > all / 100 || freed < 1'000) << left;
+  }
+  EXPECT_EQ(store.memory(), 0);
 }
 
 TEST(Snapshot, RebuildsTheStoreThoughCommandsRunBetweenItsSlices) {
