@@ -30,6 +30,10 @@ AppendOnlyFile::AppendOnlyFile(Environment& environment, std::string path, Store
   }
 
   load();
+  // First, because a draft that a crash has left may be what fills the disk.
+  if (const auto real = environment_.real_path(path_)) {
+    Compaction::remove_draft(environment_, *real);
+  }
   if (torn_bytes_ > 0) {
     keep_torn_tail();
     require(environment_.truncate(file_.fd(), expected_.size), "cut the torn tail of", path_);
@@ -39,8 +43,6 @@ AppendOnlyFile::AppendOnlyFile(Environment& environment, std::string path, Store
   // Even with nothing to add: clients are about to see what a killed server may not have synced.
   append(expected_.size == 0 ? file_header : "");
   file_.sync_folder();
-  if (const auto real = environment_.real_path(path_))
-    Compaction::remove_draft(environment_, *real);
 }
 
 void AppendOnlyFile::load() try {
@@ -172,6 +174,7 @@ std::string AppendOnlyFile::unused_path(std::string_view suffix) {
 // In one go, since nothing may be acknowledged until it is done.
 void AppendOnlyFile::write_whole(const std::string& path) {
   compaction_.emplace(environment_, store_, path, file_);
+  file_.close();  // a file with no name keeps its blocks until then, and the draft may need them
   while (!compaction_->advance(options_.compaction.slice_bytes)) {
   }
   if (!environment_.path_status(path)) return switch_to(compaction_->finish());

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <optional>
+#include <set>
 #include <stdexcept>
+#include <string>
 
 namespace ae::resp {
 namespace {
@@ -17,6 +19,17 @@ std::optional<fs::path> folder_of_redis_for(const fs::path& file) {
     if (exists(entry.path() / file.filename() += ".manifest", ignored)) return entry.path();
   }
   return std::nullopt;
+}
+
+// What earlier servers saved when they found the file replaced.
+std::set<fs::path> rescued_from(const fs::path& file) {
+  const std::string start = file.filename().string() + ".rescued-";
+  std::set<fs::path> found;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator{file.parent_path(), ignored}) {
+    if (entry.path().filename().string().starts_with(start)) found.insert(entry.path());
+  }
+  return found;
 }
 
 }  // namespace
@@ -38,6 +51,10 @@ void report_unloaded_data(const fs::path& folder, const fs::path& file, bool loa
   if (const fs::path snapshot = folder / "dump.rdb"; exists(snapshot, ignored)) {
     log(fmt::format("Found {}, and did not load it: ae-server cannot read Redis's snapshots",
                     snapshot.string()));
+  }
+  for (const fs::path& rescued : rescued_from(file)) {
+    log(fmt::format("Found {}, and did not load it. It may hold acknowledged writes that {} lacks",
+                    rescued.string(), file.string()));
   }
   if (!loads_file && exists(file, ignored)) {
     log(fmt::format(

@@ -35,6 +35,7 @@ class DiskFile {
   void sync();
   void sync_folder();
   void rename(const std::string& path);
+  void close() { descriptor_ = {}; }
 
  private:
   Environment* environment_;

@@ -165,7 +165,9 @@ void Replay::parse(std::string_view bytes) {
 
 void Replay::run(Request request) {
   if (!belongs_in_journal(request)) {
-    refuse_command("it holds a command that ae-server never writes");
+    constexpr std::size_t most_shown = 32;
+    refuse_command(fmt::format("it holds a command that ae-server never writes, {:?}",
+                               request.front().substr(0, most_shown)));
   }
   checksum_.add(request);
   if (verified_ && std::ranges::any_of(request, holds_a_checksum)) swallowed_a_checksum_ = true;

@@ -1,8 +1,11 @@
 // ae-server and its append-only file, on a real disk.
 #include <gmock/gmock.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 
+#include <array>
 #include <csignal>
+#include <cstring>
 #include <deque>
 #include <fstream>
 #include <sstream>
@@ -124,6 +127,15 @@ TEST_F(AppendOnly, ATornTailThatCannotBeKeptIsNotCut) {
   EXPECT_EQ(contents_of(file), "*3\r");
 }
 
+// The draft may be what leaves no room for the copy.
+TEST_F(AppendOnly, AnOldDraftIsRemovedBeforeATornTailIsKept) {
+  ASSERT_EQ(folder.write(file.filename(), "*3\r"), file);
+  const auto draft = folder.write("appendonly.aof.compacting", "left by a crash");
+  std::filesystem::create_directory(file.string() + ".torn-1");
+  EXPECT_EQ(fail_to_start().status, 1);
+  EXPECT_FALSE(exists(draft));
+}
+
 TEST_F(AppendOnly, NobodyIsToldToEraseAFileOfAnotherFormat) {
   ASSERT_EQ(folder.write(file.filename(), "#ae-server format 2\r\n"), file);
   const Finished run = fail_to_start();
@@ -217,6 +229,7 @@ TEST_F(AppendOnly, NothingIsAcknowledgedOnceItHasBeenReplaced) {
   EXPECT_EQ(server.process().finish(), 1);
   EXPECT_THAT(server.log(),
               HasSubstr("every acknowledged write is in " + file.string() + ".rescued-1"));
+  EXPECT_THAT(start().log(), HasSubstr("Found " + file.string() + ".rescued-1"));
   EXPECT_EQ(count_of(start(), "n"), 1);
   std::filesystem::rename(file.string() + ".rescued-1", file);
   EXPECT_EQ(count_of(start(), "n"), 2);
@@ -229,6 +242,26 @@ TEST_F(AppendOnly, ItIsWrittenAgainIfItIsRemovedJustBeforeTheEnd) {
   EXPECT_EQ(server.process().finish(SIGTERM), 0);
   EXPECT_THAT(server.log(), HasSubstr("was removed, and has been written again"));
   EXPECT_EQ(count_of(start(), "n"), 1);
+}
+
+// The blocks of a removed file are not free until it is closed, and the disk may have no others.
+TEST_F(AppendOnly, TheOldFileIsClosedBeforeTheDataIsWrittenAgain) {
+  RedisServer server = start();
+  all_replies(server, "INCR n\n");
+  const Descriptor<RealSystem> events{real_system, inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
+  ASSERT_GE(inotify_add_watch(events.get(), folder.path().c_str(), IN_CLOSE_WRITE | IN_MODIFY), 0);
+  remove(file);
+  ASSERT_EQ(server.process().finish(SIGTERM), 0);
+  std::array<char, 4096> bytes{};
+  ASSERT_TRUE(real_system.read(events.get(), bytes));
+  inotify_event first{};
+  std::memcpy(&first, bytes.data(), sizeof first);
+  EXPECT_EQ(first.mask, IN_CLOSE_WRITE);
+}
+
+TEST_F(AppendOnly, ItNamesACommandOfRedissThatItLacks) {
+  ASSERT_EQ(folder.write(file.filename(), as_multibulk({"UNLINK", "key"})), file);
+  EXPECT_THAT(fail_to_start().output, HasSubstr(R"(never writes, "UNLINK")"));
 }
 
 TEST_F(AppendOnly, ItsSizeFollowsTheData) {
