@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <chrono>
 #include <system_error>
+#include <type_traits>
 
 #include "ae/descriptor_array.hpp"
 #include "ae/event_loop.hpp"
@@ -19,7 +20,6 @@ inline constexpr int ok = 0;
 inline constexpr int error = -1;
 
 using FileProc = void(aeEventLoop*, int fd, void* client_data, int mask);
-using TimeProc = int(aeEventLoop*, long long id, void* client_data);
 using FinalizerProc = void(aeEventLoop*, void* client_data);
 using SleepProc = void(aeEventLoop*);
 
@@ -92,14 +92,15 @@ class Loop {
     return loop_.watched(fd) == Mask::none ? nullptr : files_.client_data[fd].get();
   }
 
-  // `Proc` is a TimeProc or, as in Valkey, the same with a `long long` result.
-  template <class Proc>
-  long long create_time_event(long long milliseconds, Proc* proc, void* client_data,
-                              FinalizerProc* finalizer_proc) {
+  // Valkey's callbacks return `long long`.
+  template <class Period = int>
+  long long create_time_event(long long milliseconds,
+                              std::type_identity_t<Period (*)(aeEventLoop*, long long, void*)> proc,
+                              void* client_data, FinalizerProc* finalizer_proc) {
     if (proc == nullptr) return fail(std::errc::invalid_argument);
     const auto handler = [handle = handle_, proc, client_data](TimerId id) -> Again {
       constexpr int ae_no_more = -1;
-      const auto period = proc(handle, static_cast<long long>(id), client_data);
+      const Period period = proc(handle, static_cast<long long>(id), client_data);
       return period == ae_no_more ? no_more : std::chrono::milliseconds{period};
     };
     const auto finalizer = [handle = handle_, finalizer_proc, client_data] {

@@ -25,6 +25,7 @@ SUBTLE_FAULTS = {
     "main-claims-the-thread": {"LIFE-9"},
     "checked-narrowing": {"SLEEP-8"},
     "zero-ends-the-timer": {"TIME-8"},
+    "leak-on-failed-creation": {"SET-2"},
     "select starve": {"DISP-1"},
     "drop-last-of-full-batch": {"DISP-1"},
     "late-reset": {"CLOCK-3", "TIME-3"},

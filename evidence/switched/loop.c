@@ -227,7 +227,7 @@ Loop* aeCreateEventLoop(int size) {
   if (loop == NULL) return NULL;
   if (!allocate_slots(loop, size > 0 ? size + ON("SET-1") : size) ||
       (!open_backend(loop) && !ON("SET-2"))) {
-    free(loop->slots);
+    if (!ON("leak-on-failed-creation")) free(loop->slots);
     free(loop);
     return NULL;
   }

@@ -27,10 +27,8 @@ std::vector<Link> links() {
       {{"ITER-1", "ITER-2"}, {"HOOK-1", "HOOK-2"}},
       {{"ITER-3"}, {"TIME-4", "FINAL-3"}},
       // A wrong deadline gives a wrong timeout.
-      {{"TIME-3", "TIME-8", "TIME-16"}, {"SLEEP-3"}},
-      {{"TIME-4", "TIME-8", "TIME-16"}, {"SLEEP-2"}},
-      {{"TIME-3"}, {"CLOCK-5"}},
-      {{"TIME-4"}, {"CLOCK-2"}},
+      {{"TIME-3"}, {"SLEEP-3", "CLOCK-5"}},
+      {{"TIME-4"}, {"SLEEP-2", "CLOCK-2"}},
       {{"CLOCK-2"}, {"CLOCK-3", "CLOCK-4"}},
       {{"TIME-9"}, {"TIME-18"}},
       {{"TIME-10"}, {"FINAL-3"}},

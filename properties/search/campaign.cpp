@@ -103,18 +103,22 @@ std::vector<Failure> Campaign::replay(const Series& series) {
 
   std::vector<Failure> failures;
   ClauseSet listed;
-  const auto list = [&](const Failure& failure) {
-    if (!listed.contains(failure.witness.clause)) failures.push_back(failure);
-    listed.insert(failure.witness.clause);
+  const auto list = [&](Witness witness, std::string message, std::optional<Clause> head = {}) {
+    if (listed.contains(witness.clause)) return;
+    listed.insert(witness.clause);
+    witness.message = std::move(message);
+    failures.push_back({std::move(witness), head});
   };
-  for (const auto& [clause, failure] : shown.failures()) {
+  const std::map<Clause, Failure> in_these_traces = shown.failures();
+  for (const auto& [clause, failure] : in_these_traces) {
+    if (casebook_.head_of(clause) == clause) list(failure.witness, failure.witness.as_first_seen);
+  }
+  for (const auto& [clause, failure] : in_these_traces) {
     const Clause head = casebook_.head_of(clause).value();
-    if (head == clause) {
-      list({failure.witness});
-      continue;
-    }
-    list(findings_.failures.at(head));
-    if (findings_.failures.contains(clause)) list({failure.witness, head});
+    const Witness& cause = findings_.failures.at(head).witness;
+    list(cause, "in another scenario, " + cause.message);
+    if (findings_.failures.contains(clause))
+      list(failure.witness, failure.witness.as_first_seen, head);
   }
   return failures;
 }

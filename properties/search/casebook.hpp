@@ -18,6 +18,7 @@ struct Witness {
   Series series;
   Doubts doubts{};
   bool is_a_hazard = false;       // it does harm, and so is to be steered around
+  std::string as_first_seen{};    // the message, of the trace that the inquiry began with
   std::uint64_t found_after = 0;  // how many scenarios it took
 };
 

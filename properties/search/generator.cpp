@@ -28,8 +28,10 @@ class Generator {
     if (recipe_.churn)
       return {{.op = Op::churn, .target = 3, .amount = choose_.one_in(32) ? 1024 : 32}};
     if (recipe_.queue) return queue();
+    if (dares("SET-2", 16)) return {{.op = Op::refuse}, {.op = Op::create, .target = default_set}};
     set_up();
     if (recipe_.burst) burst();
+    if (dares("TIME-15", 4)) end_timers_together();
     if (recipe_.crowd && has(Feature::timers) && has(Feature::cancellations)) come_and_go();
     for (int left = choose_.between(2, 12); left > 0; --left) {
       if (dares("LIFE-9", 4)) other_loop();
@@ -109,6 +111,15 @@ class Generator {
     for (int fd = 3; fd < 3 + count; ++fd) add({.op = Op::watch, .target = fd, .bits = writable});
     for (int left = 24; left > 0; --left) add({.op = Op::run, .bits = file_events});
     return std::move(steps_);
+  }
+
+  // The two newest are unlinked in one pass, and a finalizer puts a third in front of them.
+  void end_timers_together() {
+    add({.op = Op::timer, .target = ++labels_});
+    add({.op = Op::timer, .target = ++labels_});
+    steps_.push_back({.op = Op::finalizer, .depth = 1});
+    steps_.push_back({.op = Op::timer, .depth = 2, .target = ++labels_});
+    for (int pass = 0; pass < 3; ++pass) add({.op = Op::run, .bits = main_flags});
   }
 
   void other_loop() {

@@ -30,6 +30,10 @@ void drop(Steps& steps, std::size_t index) {
   steps.erase(at(steps, index), at(steps, end_of(steps, index)));
 }
 
+void drop_the_refusal(Steps& steps, std::size_t index) {
+  if (steps[index].op == Op::refuse) drop(steps, index);
+}
+
 // The steps under `other-loop` are taken at once, so they can stand in its place.
 void keep_only_the_script(Steps& steps, std::size_t index) {
   for (std::size_t end = end_of(steps, index); end > index + 1; --end) --steps[end - 1].depth;
@@ -105,7 +109,7 @@ const Antidote& antidote_for(Clause clause) {
       {"SET-5", "without the resizing", {drop}},
       {"SET-6", "without the resizing", {drop}},
       {"FILE-2", "with a descriptor in the set", {drop, aim_at<0>}},
-      {"FILE-3", "when the kernel accepts the registration", {drop}},
+      {"FILE-3", "when the kernel accepts the registration", {drop_the_refusal, drop}},
       {"FILE-8", "with a valid descriptor", {drop, aim_at<0>}},
       {"FILE-9", "when the barrier is deleted too", {add_bits<barrier>}},
       {"FILE-10", "with a direction", {drop, add_bits<readable>}},

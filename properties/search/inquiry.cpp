@@ -91,7 +91,7 @@ class Inquiry {
     }
   }
 
-  [[nodiscard]] Witness witness() const {
+  [[nodiscard]] Witness witness(const std::string& first_message) const {
     const Breach& breach = best_->breach;
     const std::optional<Clause> hazard = hazard_to_blame();
     // What one loop leaves for the next may be state that they share.
@@ -103,7 +103,7 @@ class Inquiry {
       Doubts doubts = breach.doubts;
       doubts.unless = doubts.unless | best_->hazard_clauses();
       doubts.following = doubts.following | sharing;
-      return {breach.clause, breach.message, best_->series, doubts};
+      return {breach.clause, breach.message, best_->series, doubts, false, first_message};
     }
     // Where several hazards are needed, any of them may prove to do the harm alone.
     const ClauseSet& wider = possible_causes(*hazard);
@@ -118,7 +118,8 @@ class Inquiry {
     const std::string experiment =
         breach.clause == *hazard ? ""
                                  : ". That does not happen " + std::string{when_harmless(*hazard)};
-    return {*hazard, breach.message + experiment, best_->series, doubts, true};
+    return {*hazard, breach.message + experiment, best_->series, doubts,
+            true,    first_message + experiment};
   }
 
  private:
@@ -239,10 +240,9 @@ Witness inquire(Examiner& examiner, const ClauseSet& known, const Series& histor
   if (!inquiry.repeat(history, breach)) {
     Doubts doubts = breach.doubts;
     doubts.unless = (doubts.unless | hazards_before(breach, verdict)) - ClauseSet{breach.clause};
-    return {breach.clause,
-            breach.message + ". It did so once, and not when the same scenarios were run again",
-            {history.back()},
-            doubts};
+    const std::string message =
+        breach.message + ". It did so once, and not when the same scenarios were run again";
+    return {breach.clause, message, {history.back()}, doubts, false, message};
   }
   inquiry.acquit_hazards();
   if (shrinking == Shrinking::on) {
@@ -250,7 +250,7 @@ Witness inquire(Examiner& examiner, const ClauseSet& known, const Series& histor
     if (inquiry.acquit_hazards()) inquiry.shrink_scenarios();
   }
   examiner.start_afresh();
-  return inquiry.witness();
+  return inquiry.witness(breach.message);
 }
 
 }  // namespace ae::properties

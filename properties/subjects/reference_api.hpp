@@ -29,7 +29,10 @@ class ReferenceApi {
         .process = [](Handle h, int flags) { return loop(h).process_events(flags); },
         .watch = [](Handle h, auto... rest) { return loop(h).create_file_event(rest...); },
         .unwatch = [](Handle h, int fd, int mask) { loop(h)->unwatch(fd, Mask{mask}); },
-        .add_timer = [](Handle h, auto... rest) { return loop(h).create_time_event(rest...); },
+        .add_timer =
+            [](Handle h, auto... rest) {
+              return loop(h).template create_time_event<long long>(rest...);
+            },
         .cancel = [](Handle h, long long id) { return loop(h).delete_time_event(id); },
         .main = [](Handle h) { classic::status(loop(h)->run()); },
         .stop = [](Handle h) { loop(h)->stop(); },

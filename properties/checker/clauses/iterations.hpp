@@ -111,7 +111,9 @@ class Results : public Unit {
     if (!iteration.has(file_events) && (!iteration.batch.empty() || iteration.own_ready > 0)) {
       return Charge{"ITER-4"}.unless("ITER-6");
     }
-    return iteration.woke == PollEnd::interrupted ? Charge{"ITER-8"}.unless("ITER-6") : "ITER-6";
+    const bool was_signalled =
+        iteration.woke == PollEnd::interrupted || iteration.woke == PollEnd::forever;
+    return was_signalled ? Charge{"ITER-8"}.unless("ITER-6") : "ITER-6";
   }
 };
 

@@ -43,9 +43,13 @@ class Lifetime : public Unit {
     judge.expect("LIFE-3", seen.lost == 0, "the loop closed a descriptor that it did not own");
   }
 
+  void on(const Refused& /*refused*/) { was_refused_ = true; }
+
   void on(const Leftovers& left) {
     if (model.dialect.heap_is_visible) {
-      judge.expect("LIFE-6", left.bytes <= 0, "{} bytes were never freed", left.bytes);
+      const bool only_failed_to_create = was_refused_ && !model.destroying;
+      judge.expect(only_failed_to_create ? Charge{"SET-2"}.following("LIFE-6") : "LIFE-6",
+                   left.bytes <= 0, "{} bytes were never freed", left.bytes);
     }
     judge.expect("LIFE-8", left.real_descriptors <= 0, "{} stayed open",
                  left.real_descriptors == 1 ? "a real descriptor" : "several real descriptors");
@@ -64,6 +68,9 @@ class Lifetime : public Unit {
   void on(const Crossed& /*crossed*/) {
     judge.expect("LIFE-9", false, "a call of one loop ran a callback of another");
   }
+
+ private:
+  bool was_refused_ = false;
 };
 
 }  // namespace ae::properties::checker

@@ -22,6 +22,7 @@ class Registration : public Unit {
   void on(const Refused& /*refused*/) {
     const bool is_creating = model.innermost<Create>() != nullptr;
     judge.hazard(is_creating ? Clause{"SET-2"} : "FILE-3", model.refusal_asked_at);
+    if (!is_creating) judge.hazard("FILE-3");  // the registration, which is as good as none
   }
 
   void on(const Watch& call) {

@@ -18,7 +18,7 @@ class SetSize : public Unit {
     creation_failed_ = done.value != ae_ok;
     if (model.refusal) {
       judge.expect("SET-2", creation_failed_, "a loop was created without its poller");
-    } else if (!may_refuse(done.call.size, default_set - 1)) {
+    } else if (!creation_failed_ || !may_refuse(done.call.size, default_set - 1)) {
       judge.expect("SET-1", !creation_failed_, "a loop of size {} was refused", done.call.size);
     }
   }

@@ -128,12 +128,22 @@ class Timeouts : public Unit {
     if (due.shortest > shortest_cap) judge.reached("SLEEP-9");
   }
 
+  // The deadline that it slept for may have been set wrongly.
+  [[nodiscard]] Charge about_a_deadline(Clause clause) const {
+    const auto any_armed_by = [this](Timer::ArmedBy how) {
+      return std::ranges::count(model.timers, how, &Timer::armed_by) > 0;
+    };
+    return Charge{clause}
+        .following("TIME-8", any_armed_by(Timer::ArmedBy::period))
+        .following("TIME-16", any_armed_by(Timer::ArmedBy::rescheduling));
+  }
+
   void explain_oversleeping(Micros timeout, const Bounds& due, const Bounds& stale) {
     const TimeText slept{timeout};
-    const Charge narrowed = Charge{"SLEEP-8"}.following("SLEEP-2");
+    const Charge narrowed = Charge{"SLEEP-8"}.following(about_a_deadline("SLEEP-2"));
     const Charge plain = model.dont_wait                             ? "HOOK-4"
                          : due.is_distant() && timeout == no_timeout ? narrowed
-                                                                     : "SLEEP-2";
+                                                                     : about_a_deadline("SLEEP-2");
     if (stale.is_distant() && timeout == no_timeout) {
       judge.expect(narrowed, false, "the loop asked to sleep for ever, with a timer due in {}",
                    TimeText{stale.longest});
@@ -149,8 +159,10 @@ class Timeouts : public Unit {
   }
 
   // A cap on every sleep breaks SLEEP-4, and wakes the loop much sooner than rounding down does.
-  static Charge charge_for_waking(Micros timeout, const Bounds& due, const Bounds& stale) {
-    const Charge early = Charge{"SLEEP-3"}.following("SLEEP-4", due.shortest - Millis{1} > timeout);
+  [[nodiscard]] Charge charge_for_waking(Micros timeout, const Bounds& due,
+                                         const Bounds& stale) const {
+    const Charge early =
+        about_a_deadline("SLEEP-3").following("SLEEP-4", due.shortest - Millis{1} > timeout);
     const Charge charge = due.is_distant()     ? Charge{"SLEEP-8"}.following(early)
                           : due.has_deadline() ? early
                                                : "SLEEP-4";

@@ -49,8 +49,8 @@ class Waits : public Unit {
     const Clause timing = call.timeout > Millis{int_max} ? Clause{"WAIT-5"} : "WAIT-2";
     if (ready_since_) {
       const Clause charge = is_troubled(truth) ? Clause{"WAIT-3"} : "WAIT-1";
-      judge.expect(charge, done.value == expected(call, truth), "aeWait returned {}, not {}",
-                   done.value, expected(call, truth));
+      judge.expect(charge, done.value == expected(call, truth), "aeWait returned {}, not {} ({})",
+                   done.value, expected(call, truth), MaskText{expected(call, truth)});
       judge.expect(charge, model.monotonic == ready_since_,
                    "aeWait returned {} after its descriptor was ready",
                    TimeText{model.monotonic - *ready_since_});
