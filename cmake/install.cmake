@@ -17,7 +17,7 @@ if(TARGET ae-conform)
                 resp/words.hpp DESTINATION ${headers}/resp)
   install(TARGETS ae-conform ae-server resp-conform EXPORT targets)
   install(TARGETS ae_agent ae_host DESTINATION ${CMAKE_INSTALL_BINDIR}/../libexec/ae-conform)
-  install(FILES $<TARGET_FILE:ae_c> RENAME libae.so
+  install(FILES $<TARGET_FILE:ae_c> RENAME reference.so
           DESTINATION ${CMAKE_INSTALL_BINDIR}/../libexec/ae-conform)
   install(DIRECTORY sim_poller/libc/include DESTINATION ${CMAKE_INSTALL_BINDIR}/../libexec/ae-conform)
 endif()

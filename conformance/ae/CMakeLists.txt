@@ -51,7 +51,7 @@ add_dependencies(ae_conformance ae_agent ae_host ae_libae)
 
 # The reference as a foreign subject, whose heap and descriptors can be seen.
 add_custom_target(ae_libae COMMAND ${CMAKE_COMMAND} -E copy_if_different $<TARGET_FILE:ae_c>
-                  ${PROJECT_BINARY_DIR}/${agent_folder}/libae.so)
+                  ${PROJECT_BINARY_DIR}/${agent_folder}/reference.so)
 add_dependencies(ae_libae ae_c ae_agent)
 
 add_executable(ae-conform ae_conform.cpp)

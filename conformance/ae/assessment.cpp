@@ -102,7 +102,8 @@ Candidate the_reference(const std::string& poller, const std::string& clock) {
     }
   }
   if ((poller.empty() || poller == "libae") && clock != "wall") {
-    candidate.loops.emplace_back("libae_monotonic", start_subject(inspect(installed("libae.so"))));
+    candidate.loops.emplace_back("libae_monotonic",
+                                 start_subject(inspect(installed("reference.so"))));
   }
   if (candidate.loops.empty()) throw CannotJudge("libae has only the monotonic clock");
   return candidate;

@@ -38,10 +38,10 @@ Verdict Campaign::examine(const Scenario& scenario) {
     if (breach == verdict.breaches.end()) breach = first_at(Level::should);
     if (breach == verdict.breaches.end()) break;
 
-    const Series history = examiner_.history();
-    Witness witness = inquire(examiner_, known(), history, verdict, *breach, shrinking_);
-    witness.found_after = findings_.scenarios;
-    casebook_.add(std::move(witness));
+    std::optional<Witness> witness = inquire(examiner_, casebook_, verdict, *breach, shrinking_);
+    if (!witness) break;
+    witness->found_after = findings_.scenarios;
+    casebook_.add(std::move(*witness));
     findings_.failures = casebook_.failures();
     Reach unused;
     verdict = examiner_.examine(scenario, known(), unused);

@@ -48,6 +48,12 @@ bool Casebook::is_news(Clause clause, const ClauseSet& doubts) const {
          });
 }
 
+bool Casebook::has_a_series(Clause clause) const {
+  const auto found = witnesses_.find(clause);
+  return found != witnesses_.end() &&
+         std::ranges::any_of(found->second, takes_several_runs, &Witness::series);
+}
+
 ClauseSet Casebook::open_doubts() const {
   ClauseSet open;
   for (const auto& [clause, witnesses] : witnesses_) {

@@ -22,6 +22,10 @@ struct Witness {
   std::uint64_t found_after = 0;  // how many scenarios it took
 };
 
+inline bool takes_several_runs(const Series& series) {
+  return series.size() > 1 || series.back().times > 1;
+}
+
 struct Failure {
   Witness witness;
   std::optional<Clause> follows_from{};  // the clause that heads its finding, if this does not
@@ -37,6 +41,7 @@ class Casebook {
   [[nodiscard]] const ClauseSet& known() const { return known_; }
   // Whether a witness with these doubts would say more than those at hand.
   [[nodiscard]] bool is_news(Clause clause, const ClauseSet& doubts) const;
+  [[nodiscard]] bool has_a_series(Clause clause) const;
   // The clauses whose breach, if it were found, would explain a witness.
   [[nodiscard]] ClauseSet open_doubts() const;
 

@@ -36,8 +36,18 @@ using Wanted = std::function<bool(const Breach&)>;
 
 // A fault that builds up may take longer to show in a series that has been changed.
 Series with_headroom(Series series) {
-  if (series.size() > 1 || series.back().times > 1) {
+  if (takes_several_runs(series)) {
     series.back().times = std::min(4 * series.back().times, most_repetitions);
+  }
+  return series;
+}
+
+// Before a hazard is blamed, the series without it gets far more time than that.
+Series with_ample_headroom(Series series) {
+  if (series.size() == 1 && series.back().times > 1) series.back().times = most_repetitions;
+  if (series.size() > 1) {
+    const Series again = series;
+    series.insert(series.end(), again.begin(), again.end());
   }
   return series;
 }
@@ -46,13 +56,15 @@ class Inquiry {
  public:
   Inquiry(Examiner& examiner, const ClauseSet& known) : examiner_(examiner), known_(known) {}
 
-  bool repeat(const Series& history, const Breach& seen) {
+  bool repeat_alone(const Scenario& scenario, const Breach& seen) {
+    return adopt({scenario}, [&](const Breach& breach) {
+      return breach.clause == seen.clause && seen.doubts.all().includes(breach.doubts.all());
+    });
+  }
+
+  bool repeat_as_a_series(const Series& history, const Breach& seen) {
     const Wanted same = [&](const Breach& breach) { return breach.clause == seen.clause; };
-    const Wanted as_seen = [&](const Breach& breach) {
-      return same(breach) && seen.doubts.all().includes(breach.doubts.all());
-    };
     Scenario last = history.back();
-    if (adopt({last}, as_seen)) return true;
     last.times = std::min(std::max<std::size_t>(4 * history.size(), 50), most_repetitions);
     if (adopt({last}, same)) return true;
     if (!adopt(history, same)) return false;
@@ -95,7 +107,7 @@ class Inquiry {
     const Breach& breach = best_->breach;
     const std::optional<Clause> hazard = hazard_to_blame();
     // What one loop leaves for the next may be state that they share.
-    const bool takes_several_loops = best_->series.size() > 1 || best_->series.back().times > 1;
+    const bool takes_several_loops = takes_several_runs(best_->series);
     const ClauseSet sharing =
         takes_several_loops && breach.clause != "LIFE-9" ? ClauseSet{"LIFE-9"} : ClauseSet{};
     if (!hazard) {
@@ -109,6 +121,8 @@ class Inquiry {
     const ClauseSet& wider = possible_causes(*hazard);
     Doubts doubts{.following = wider,
                   .unless = (best_->hazard_clauses() | sharing) - wider - ClauseSet{*hazard}};
+    // Or the fault builds up with no hazard at all, and this one only brings it sooner.
+    if (takes_several_loops && breach.clause != *hazard) doubts.unless.insert(breach.clause);
     if (breach.clause == *hazard) {
       doubts.following = breach.doubts.following;
       doubts.unless = doubts.unless | breach.doubts.unless;
@@ -184,7 +198,8 @@ class Inquiry {
       for (std::size_t form = 0; form < forms.size(); ++form) variants[form].push_back(forms[form]);
     }
     return std::ranges::any_of(variants, [&](const Series& variant) {
-      return variant != best_->series && adopt_around_known_hazards(with_headroom(variant), fails);
+      return variant != best_->series &&
+             adopt_around_known_hazards(with_ample_headroom(variant), fails);
     });
   }
 
@@ -234,15 +249,18 @@ ClauseSet hazards_before(const Breach& breach, const Verdict& verdict) {
   return clauses;
 }
 
-Witness inquire(Examiner& examiner, const ClauseSet& known, const Series& history,
-                const Verdict& verdict, const Breach& breach, Shrinking shrinking) {
-  Inquiry inquiry{examiner, known};
-  if (!inquiry.repeat(history, breach)) {
+std::optional<Witness> inquire(Examiner& examiner, const Casebook& casebook, const Verdict& verdict,
+                               const Breach& breach, Shrinking shrinking) {
+  const Series history = examiner.history();
+  Inquiry inquiry{examiner, casebook.known()};
+  const bool repeats_alone = inquiry.repeat_alone(history.back(), breach);
+  if (!repeats_alone && casebook.has_a_series(breach.clause)) return std::nullopt;
+  if (!repeats_alone && !inquiry.repeat_as_a_series(history, breach)) {
     Doubts doubts = breach.doubts;
     doubts.unless = (doubts.unless | hazards_before(breach, verdict)) - ClauseSet{breach.clause};
     const std::string message =
         breach.message + ". It did so once, and not when the same scenarios were run again";
-    return {breach.clause, message, {history.back()}, doubts, false, message};
+    return Witness{breach.clause, message, {history.back()}, doubts, false, message};
   }
   inquiry.acquit_hazards();
   if (shrinking == Shrinking::on) {
