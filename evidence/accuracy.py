@@ -80,7 +80,7 @@ def faults() -> str:
 
 def seeds() -> str:
     for _, program in matrix.PROGRAMS:
-        verdicts = switches.Judge(AE_CONFORM, program, JOBS).with_seeds(SEEDS, LONGER_RUN)
+        verdicts = switches.Judge(AE_CONFORM, str(program), JOBS).with_seeds(SEEDS, LONGER_RUN)
         first = verdicts[0]
         for verdict in verdicts:
             if (verdict.broken, verdict.heads) != (first.broken, first.heads):

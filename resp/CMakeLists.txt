@@ -20,3 +20,10 @@ find_package(CLI11 REQUIRED)
 add_executable(ae-server server/data_folder.cpp server/main.cpp)
 target_link_libraries(ae-server PRIVATE ae_resp_server CLI11::CLI11 fmt::fmt)
 target_compile_definitions(ae-server PRIVATE AE_VERSION="${PROJECT_VERSION}")
+
+# UBSan's check of dynamic types opens a pipe, and so accuses a program that has no descriptor left.
+if(AE_INSTRUMENT MATCHES undefined)
+  foreach(target ae_resp_server ae-server)
+    target_compile_options(${target} PRIVATE -fno-sanitize=vptr)
+  endforeach()
+endif()

@@ -105,7 +105,8 @@ std::string as_known_failures(const Report& report) {
   for (const Row& row : report.rows) {
     // A run that did not test a clause cannot show that it has been mended.
     const bool was_tested = row.outcome == Outcome::passed || row.outcome == Outcome::broken;
-    if (!heads_a_finding(row) && !row.is_fatal && !(row.known && !was_tested)) continue;
+    const bool is_listed = heads_a_finding(row) || row.is_fatal || (row.known && !was_tested);
+    if (!is_listed) continue;
     list += fmt::format("{:<9} # {}: {}\n", row.id, name(row.level), row.title);
   }
   return list;

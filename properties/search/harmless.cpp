@@ -156,7 +156,7 @@ std::vector<Scenario> harmless_forms(const Scenario& scenario, Clause clause,
     for (const std::size_t index : risky_steps) edit(form.steps, index);
     drop_dangling(form.steps);
     const bool is_sound = form.steps.size() <= most_steps && !first_misplaced(form.steps);
-    forms.push_back(is_sound ? std::move(form) : scenario);
+    forms.push_back(is_sound ? form : scenario);
   }
   return forms;
 }

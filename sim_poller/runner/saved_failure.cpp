@@ -36,6 +36,9 @@ void read_line(const Words& words, std::size_t position, SavedFailure& saved) {
     if (words.size() == 2 && words[0] == key) return words[1];
     throw FormatError("expected `" + std::string{form} + "`, not " + in_quotes(words[0]));
   };
+  const auto says = [&](std::initializer_list<std::string_view> expected) {
+    return std::ranges::equal(words, expected);
+  };
   if (position == 0) {
     const std::string version = value_of("ae-failure", first_line);
     if (version == "1") return;
@@ -48,10 +51,10 @@ void read_line(const Words& words, std::size_t position, SavedFailure& saved) {
     saved.schedule.seed = number_in(value_of("seed", "seed NUMBER"), 0, UINT64_MAX);
   } else if (saved.draws_faults) {
     throw FormatError("nothing may follow `faults from-seed`");
-  } else if (position == 3 && words == Words{"faults", "from-seed"}) {
+  } else if (position == 3 && says({"faults", "from-seed"})) {
     saved.draws_faults = true;
     saved.drawn_kinds = Fault::all - Fault::slow_connect;
-  } else if (position == 3 && words == Words{"faults", "from-seed", "2"}) {
+  } else if (position == 3 && says({"faults", "from-seed", "2"})) {
     saved.draws_faults = true;
   } else if (words[0] != "fault") {
     throw FormatError("expected `fault`, not " + in_quotes(words[0]));

@@ -23,7 +23,7 @@ constexpr timespec at_once{};
 constexpr timespec five_ms{0, 5'000'000};
 
 class Libc : public testing::Test {
- protected:
+ public:
   Libc() {
     divert_libc_calls_to(&kernel);
     EXPECT_EQ(pipe2(ends.data(), O_NONBLOCK), 0);

@@ -12,6 +12,34 @@ namespace {
 
 using namespace std::chrono_literals;
 
+TEST(DescriptorArray, MovesWhole) {
+  DescriptorArray<int> array;
+  array.make(40) = 7;
+  const DescriptorArray<int> moved{std::move(array)};
+  EXPECT_EQ(moved.highest(), 40);
+  ASSERT_NE(moved.find(40), nullptr);
+  EXPECT_EQ(moved[40], 7);
+}
+
+TEST(TimerIds, ARebuildLooksOnlyAtTheIdsThatItKeeps) {
+  TimerIds ids;
+  ids.rebuild(0, 4);
+  for (int count = 0; count < 4; ++count) ids.append();
+  ids.move(3, 1);  // which leaves 0 and 3, with the dropped 2 lying just beyond them
+  ids.rebuild(2, 4);
+  EXPECT_EQ(ids.find(TimerId{0}), 0U);
+  EXPECT_EQ(ids.find(TimerId{2}), TimerIds::absent);
+  EXPECT_EQ(ids.find(TimerId{3}), 1U);
+}
+
+TEST(FileStatus, TwoNamesAreOfOneFileOnlyIfTheirInodesAreTheSame) {
+  FileStatus first{};
+  FileStatus second{};
+  EXPECT_TRUE(first.is_same_file(second));
+  ++second.inode;
+  EXPECT_FALSE(first.is_same_file(second));
+}
+
 TEST(DescriptorArray, GivesEachDescriptorAnElementOfItsOwnThatNeverMoves) {
   DescriptorArray<int> array;
   EXPECT_EQ(array.find(0), nullptr);
