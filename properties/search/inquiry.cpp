@@ -111,7 +111,8 @@ class Inquiry {
     const ClauseSet sharing =
         takes_several_loops && breach.clause != "LIFE-9" ? ClauseSet{"LIFE-9"} : ClauseSet{};
     if (!hazard) {
-      // A wasted wake-up is not the harm that a MUST speaks of, but it may come of that harm.
+      // A broken SHOULD is not the harm that another clause speaks of, but it may come of that
+      // harm.
       Doubts doubts = breach.doubts;
       doubts.unless = doubts.unless | best_->hazard_clauses();
       doubts.following = doubts.following | sharing;
@@ -126,7 +127,7 @@ class Inquiry {
     if (breach.clause == *hazard) {
       doubts.following = breach.doubts.following;
       doubts.unless = doubts.unless | breach.doubts.unless;
-    } else if (breach.clause.level() == Level::must && breach.clause != "CALL-1") {
+    } else if (breach.clause != "CALL-1") {
       doubts.following.insert(breach.clause);
     }
     const std::string experiment =
@@ -224,7 +225,7 @@ class Inquiry {
     std::optional<Clause> blamed;
     for (const std::vector<Hazard>& of_one : best_->hazards) {
       for (const auto& [clause, step] : of_one) {
-        if (clause.level() == Level::must && symptom.level() == Level::should) continue;
+        if (symptom.level() == Level::should && clause != symptom) continue;
         if (blamed && possible_causes(*blamed).contains(clause)) continue;
         if (!blamed || rank(clause) >= rank(*blamed)) blamed = clause;
       }

@@ -174,7 +174,8 @@ class Collection {
     // More than the kernel's buffers hold.
     add("slow-reader", Rule::slow_reader, reflections(Words(1536, filler(4000)))).slow_reader =
         true;
-    add("half-close", Rule::half_close, reflections({"one", "two"})).half_close = true;
+    static const Words two_words{"one", "two"};
+    add("half-close", Rule::half_close, reflections(two_words)).half_close = true;
     add("half-close-within-a-request", Rule::half_close,
         requests_in(request("PING").bytes + "*1\r\n$4\r\nPI"))
         .half_close = true;
