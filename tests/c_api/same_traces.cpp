@@ -4,6 +4,7 @@
 // the defects which a default run finds in THEIRS.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <string>
 
 #include "conformance/ae/assessment.hpp"
@@ -41,8 +42,12 @@ class Pair {
     if (our_text_ == their_text_) return Comparison::same;
 
     // It is their defect if their trace breaks a clause, but none once their defects are excused.
-    const bool excused = !check(theirs, theirs_.dialect).breaches.empty() &&
-                         check(theirs, theirs_.dialect, defects_).breaches.empty();
+    const auto comes_of_a_defect = [this](const Breach& breach) {
+      return !(breach.doubts.all() & defects_).empty();
+    };
+    const bool excused =
+        !check(theirs, theirs_.dialect).breaches.empty() &&
+        std::ranges::all_of(check(theirs, theirs_.dialect, defects_).breaches, comes_of_a_defect);
     return excused ? Comparison::meets_a_defect : Comparison::different;
   }
 
