@@ -27,7 +27,12 @@ void damage(std::vector<Record>& trace, sim::Choices& choose) {
                             [&] { return static_cast<std::byte>(choose.below(256)); });
       break;
     }
-    case 1: std::swap(place->event, other->event); break;
+    case 1: {  // by plain copies, since swapping visits what may no longer be a variant
+      const Event moved = place->event;
+      place->event = other->event;
+      other->event = moved;
+      break;
+    }
     case 2: place->event = other->event; break;
     default:
       if (trace.size() > 1) trace.erase(place);
