@@ -5,8 +5,10 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 source "$root/cmake/setup.sh"
 need python3 util-linux clang-19 lld-19
 build release ae-conform ae_trial switched_loop
-python3 -B "$root/evidence/mutate.py" "$@"
-(($# == 0)) || exit 0
+status=0
+python3 -B "$root/evidence/mutate.py" "$@" || status=$?
+(($# == 0)) || exit "$status"
 need redis-tools wrk
 need_conda "${packaged_servers[@]}"
-exec python3 -B "$root/evidence/accuracy.py"
+python3 -B "$root/evidence/accuracy.py"
+exit "$status"
