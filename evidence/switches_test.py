@@ -61,7 +61,7 @@ class Switches(unittest.TestCase):
                          {"SLEEP-3": "TIME-3", "TIME-8": "TIME-3", "TIME-16": "TIME-3"})
 
     def test_no_false_alarm(self) -> None:
-        for verdict in JUDGE.mixtures([*range(9), 358]):
+        for verdict in JUDGE.mixtures([*range(9), 343, 358, 833]):
             self.assertFalse(verdict.is_a_false_alarm, str(verdict))
 
     def test_subtle_faults(self) -> None:

@@ -124,10 +124,10 @@ class Inquiry {
                   .unless = (best_->hazard_clauses() | sharing) - wider - ClauseSet{*hazard}};
     // Or the fault builds up with no hazard at all, and this one only brings it sooner.
     if (takes_several_loops && breach.clause != *hazard) doubts.unless.insert(breach.clause);
-    if (breach.clause == *hazard) {
-      doubts.following = breach.doubts.following;
-      doubts.unless = doubts.unless | breach.doubts.unless;
-    } else if (breach.clause != "CALL-1") {
+    // Whatever else could explain the symptom leaves the hazard in doubt too.
+    doubts.following = doubts.following | (breach.doubts.following - ClauseSet{*hazard});
+    doubts.unless = doubts.unless | (breach.doubts.unless - ClauseSet{*hazard});
+    if (breach.clause != *hazard && breach.clause != "CALL-1") {
       doubts.following.insert(breach.clause);
     }
     const std::string experiment =
