@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "conformance/ae/command.hpp"
+#include "conformance/ae/files.hpp"
 #include "conformance/ae/foreign_subject.hpp"
 #include "properties/scenario/scenario_text.hpp"
 #include "properties/subjects/probe.hpp"

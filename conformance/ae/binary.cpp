@@ -12,6 +12,7 @@
 #include <fstream>
 
 #include "conformance/ae/command.hpp"
+#include "conformance/ae/files.hpp"
 #include "conformance/ae/inspection/backends.hpp"
 #include "conformance/ae/inspection/dependencies.hpp"
 #include "conformance/ae/inspection/elf_file.hpp"

@@ -9,10 +9,8 @@
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <cstdlib>
-#include <fstream>
-#include <sstream>
 
+#include "conformance/ae/files.hpp"
 #include "real_pollers/real_descriptor.hpp"
 
 namespace ae::conformance {
@@ -55,26 +53,9 @@ std::string shell_text(const Words& command) {
   });
 }
 
-std::string contents_of(const fs::path& file) {
-  return (std::ostringstream{} << std::ifstream{file, std::ios::binary}.rdbuf()).str();
-}
-
 fs::path installed(const char* name) {
   return (fs::read_symlink("/proc/self/exe").parent_path() / AE_AGENT_FOLDER / name)
       .lexically_normal();
-}
-
-TemporaryFolder::TemporaryFolder() {
-  std::string name = fs::absolute(fs::temp_directory_path()) / "ae-conform-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) {
-    throw std::system_error(errno, std::generic_category(), "cannot make " + name);
-  }
-  path_ = name;
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
 }
 
 }  // namespace ae::conformance

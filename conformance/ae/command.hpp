@@ -20,24 +20,7 @@ Finished run_command(Words command);
 // As one would type it.
 std::string shell_text(const Words& command);
 
-// Empty if it cannot be read.
-std::string contents_of(const std::filesystem::path& file);
-
 // A file or folder that is installed with ae-conform.
 std::filesystem::path installed(const char* name);
-
-// Removed, with all that it holds, when it goes out of scope.
-class TemporaryFolder {
- public:
-  TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
-
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
 
 }  // namespace ae::conformance

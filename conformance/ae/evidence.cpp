@@ -10,6 +10,7 @@
 #include <ranges>
 
 #include "conformance/ae/channel.hpp"
+#include "conformance/ae/files.hpp"
 #include "conformance/ae/foreign_subject.hpp"
 #include "conformance/ae/inspection/debug_info.hpp"
 #include "conformance/ae/inspection/function_names.hpp"
@@ -178,7 +179,7 @@ class Rerun {
   Binary binary_;
   Dialect dialect_;
   DebugInfo debug_info_;
-  TemporaryFolder folder_;
+  TemporaryFolder folder_{"ae-conform-"};
   fs::path errors_ = folder_.path() / "errors";
   std::optional<Crash> crash_;
   std::vector<Record> trace_;

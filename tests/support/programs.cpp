@@ -6,9 +6,7 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <cstdlib>
 #include <fstream>
-#include <sstream>
 #include <system_error>
 
 namespace ae::test {
@@ -29,27 +27,10 @@ Finished run_program(const std::vector<std::string>& command) {
   return {shell_status(pclose(stream)), output};
 }
 
-std::string contents_of(const std::filesystem::path& file) {
-  return (std::ostringstream{} << std::ifstream{file, std::ios::binary}.rdbuf()).str();
-}
-
-TemporaryFolder::TemporaryFolder() {
-  // With a space in it, as users' paths have.
-  std::string name = std::filesystem::temp_directory_path() / "ae test XXXXXX";
-  if (mkdtemp(name.data()) == nullptr)
-    throw std::system_error(errno, std::generic_category(), name);
-  path_ = name;
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
-}
-
 std::filesystem::path TemporaryFolder::write(const std::string& name,
                                              std::string_view contents) const {
-  std::ofstream{path_ / name, std::ios::binary} << contents;
-  return path_ / name;
+  std::ofstream{path() / name, std::ios::binary} << contents;
+  return path() / name;
 }
 
 }  // namespace ae::test

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "conformance/ae/files.hpp"
+
 // For tests that use our programs as their users do.
 namespace ae::test {
 
@@ -20,22 +22,15 @@ int shell_status(int wait_status);
 
 Finished run_program(const std::vector<std::string>& command);
 
-std::string contents_of(const std::filesystem::path& file);
+using conformance::contents_of;
 
-// Removed, with all that it holds, when it goes out of scope.
-class TemporaryFolder {
+class TemporaryFolder : public conformance::TemporaryFolder {
  public:
-  TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
+  // With a space in it, as users' paths have.
+  TemporaryFolder() : conformance::TemporaryFolder("ae test ") {}
 
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::filesystem::path write(const std::string& name,
                                             std::string_view contents) const;
-
- private:
-  std::filesystem::path path_;
 };
 
 }  // namespace ae::test

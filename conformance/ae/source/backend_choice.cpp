@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <map>
 
+#include "conformance/ae/files.hpp"
 #include "conformance/ae/inspection/backends.hpp"
 #include "conformance/ae/inspection/function_names.hpp"
 #include "conformance/ae/source/project.hpp"

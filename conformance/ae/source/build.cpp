@@ -10,6 +10,7 @@
 #include <map>
 #include <set>
 
+#include "conformance/ae/files.hpp"
 #include "conformance/ae/inspection/backends.hpp"
 #include "conformance/ae/inspection/dependencies.hpp"
 #include "conformance/ae/inspection/function_names.hpp"

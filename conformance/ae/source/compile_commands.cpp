@@ -8,6 +8,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "conformance/ae/files.hpp"
 #include "conformance/ae/source/project.hpp"
 #include "properties/subjects/probe.hpp"
 

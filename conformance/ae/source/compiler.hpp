@@ -5,6 +5,7 @@
 #include <string>
 
 #include "conformance/ae/command.hpp"
+#include "conformance/ae/files.hpp"
 #include "conformance/ae/source/compile_commands.hpp"
 #include "conformance/ae/source/project.hpp"
 
@@ -43,7 +44,7 @@ class Compiler {
   Words flags_;
   FlagsOfSources projects_flags_;
   Words header_folders_;
-  TemporaryFolder folder_;
+  TemporaryFolder folder_{"ae-conform-"};
   bool has_cxx_ = false;
   int objects_ = 0;
 };

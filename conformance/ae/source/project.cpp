@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "conformance/ae/command.hpp"
+#include "conformance/ae/files.hpp"
 #include "conformance/ae/inspection/function_names.hpp"
 #include "properties/subjects/probe.hpp"
 
