@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(ae-reference VERSION 1.0.0 LANGUAGES C CXX
+project(ae-reference VERSION 1.1.0 LANGUAGES C CXX
         DESCRIPTION "The executable specification of Redis's AE event loop")
 
 # Embedded in another project, the default is the loop and the simulator alone, which need nothing
