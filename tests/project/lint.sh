@@ -13,6 +13,7 @@ files=("$@")
 format_only=() sources=() python=() shell=()
 for file in "${files[@]}"; do
   case $file in
+    tests/project/release_1_0/programs/*) ;; # frozen
     # The project that ae-conform is tested on is meant to be hard to compile.
     *.h | *.hpp | tests/judge/project/*.c | tests/judge/project/*.cpp) format_only+=("$file") ;;
     *.c | *.cpp) sources+=("$file") ;;

@@ -63,6 +63,8 @@ c++ -std=c++20 -I prefix/include/ae-reference example_parser.cpp -o example_pars
   -L "$libraries" -lae_fuzz_replay -lae_fuzz
 ./example_parser prefix/share/ae-reference/fuzz/corpus/parser
 
+python3 "$root/tests/project/release_1_0/promises_test.py" prefix
+
 # The working tree as it stands, whether or not it is committed.
 git init -q -b main origin
 tar -C "$root" --exclude=./build --exclude=./.git --exclude=node_modules -c . | tar -C origin -x

@@ -185,7 +185,7 @@ TEST(Compaction, AFileOfRelease1OpensWholeAndStaysWhole) {
                     {"3 d", {"1", *late + 1ms}}, {"15 b", {"2", {}}}};
   expect_to_pass([&](Simulation& sim) {
     const std::string old =
-        test::contents_of(test::source_folder / "tests/resp/cases/format-1.aof");
+        test::contents_of(test::source_folder / "tests/project/release_1_0/stored/appendonly.aof");
     sim.kernel().disk()[path] = {old, old.size()};
     const sim::Process& server = sim.start<Server>("server", a_key_a_slice);
     EXPECT_EQ(dump_of(store_of(server)), stored);
