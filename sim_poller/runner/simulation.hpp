@@ -56,8 +56,9 @@ class Simulation {
     });
   }
 
-  template <class Program, class... Arguments>
-  Process& start(std::string name, Arguments... arguments) {
+  // The name's type is deduced, or g++ 12 would take some braced options for a string as well.
+  template <class Program, std::convertible_to<std::string> Name, class... Arguments>
+  Process& start(Name name, Arguments... arguments) {
     return start<Program>(ProcessOptions{.name = std::move(name)}, std::move(arguments)...);
   }
 

@@ -310,11 +310,12 @@ TEST(Processes, TalkToEachOtherWithDescriptorsOfTheirOwn) {
 
 TEST(Processes, RunOutOfDescriptorsAtTheirLimit) {
   expect_pass([](Simulation& sim) {
-    sim.start<Sketch>({.descriptor_limit = 4}, [](Sketch& self) {
-      EXPECT_EQ(self.env.pipe().error(), std::errc::too_many_files_open);
-      EXPECT_EQ(self.own(self.env.listen({port}, 1)), 3);
-      EXPECT_EQ(self.env.connect({port}).error(), std::errc::too_many_files_open);
-    });
+    sim.start<Sketch>({.name = "a", .edge_triggered = false, .descriptor_limit = 4},
+                      [](Sketch& self) {
+                        EXPECT_EQ(self.env.pipe().error(), std::errc::too_many_files_open);
+                        EXPECT_EQ(self.own(self.env.listen({port}, 1)), 3);
+                        EXPECT_EQ(self.env.connect({port}).error(), std::errc::too_many_files_open);
+                      });
     sim.run();
   });
 }
