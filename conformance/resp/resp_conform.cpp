@@ -25,12 +25,11 @@ void catch_interruptions() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaction(signal, &action, nullptr);
 }
 
-// The first line, as any editor saves it.
+// The first line, with any spaces around it: a password may have those.
 std::string password_in(std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  text = text.substr(0, text.find_first_of("\r\n"));
-  if (text.empty()) throw sim::FormatError("its first line holds no password");
-  return std::string{text};
+  const std::string_view password = sim::whole_lines_of(text).front();
+  if (password.empty()) throw sim::FormatError("its first line holds no password");
+  return std::string{password};
 }
 
 std::vector<std::string> clause_ids() {

@@ -1,7 +1,5 @@
 #include "sim_poller/text/text_file.hpp"
 
-#include <algorithm>
-#include <array>
 #include <cerrno>
 #include <fstream>
 #include <system_error>
@@ -10,22 +8,14 @@
 namespace ae::sim {
 namespace {
 
-// Byte-order marks, line ends, and the no-break spaces that come with text copied from a page.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 4> plain_forms{
-    {{"\xEF\xBB\xBF", ""}, {"\r\n", "\n"}, {"\r", "\n"}, {"\xC2\xA0", " "}}};
-
+// No-break spaces come with text that is copied from a page.
 std::string plain_and_lower(std::string_view text) {
+  constexpr std::string_view no_break_space = "\xC2\xA0";
   std::string plain;
   while (!text.empty()) {
-    const auto form = std::ranges::find_if(
-        plain_forms, [&](const auto& each) { return text.starts_with(each.first); });
-    if (form == plain_forms.end()) {
-      plain += in_lower_case(text.front());
-      text.remove_prefix(1);
-    } else {
-      plain += form->second;
-      text.remove_prefix(form->first.size());
-    }
+    const bool is_space = text.starts_with(no_break_space);
+    plain += is_space ? ' ' : in_lower_case(text.front());
+    text.remove_prefix(is_space ? no_break_space.size() : 1);
   }
   return plain;
 }
@@ -45,18 +35,30 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
   }
 }
 
-std::vector<Line> lines_of(std::string_view text) {
+std::vector<std::string_view> whole_lines_of(std::string_view text) {
   if (text.size() > largest_text_file) throw FormatError("the file is larger than 1 MiB");
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
       text.find('\0') != std::string_view::npos) {
     throw FormatError(
         "the file is not UTF-8 text. Is it the one you meant? If so, save it as UTF-8");
   }
-  const std::string plain = plain_and_lower(text);
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  std::vector<std::string_view> lines;
+  for (;;) {
+    // Files that have been joined have a mark each.
+    while (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+    const std::size_t end = text.find_first_of("\r\n");
+    lines.push_back(text.substr(0, end));
+    if (end == std::string_view::npos) return lines;
+    text.remove_prefix(end + (text.substr(end).starts_with("\r\n") ? 2 : 1));
+  }
+}
+
+std::vector<Line> lines_of(std::string_view text) {
   std::vector<Line> lines;
   std::size_t number = 0;
-  for (const std::string_view whole : split(plain, "\n")) {
-    const std::string_view said = whole.substr(0, whole.find('#'));
+  for (const std::string_view whole : whole_lines_of(text)) {
+    const std::string said = plain_and_lower(whole.substr(0, whole.find('#')));
     Line line{++number, 0, {}};
     for (const std::string_view word : split(said, " \t")) {
       if (!word.empty()) line.words.emplace_back(word);

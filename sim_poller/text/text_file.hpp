@@ -30,10 +30,14 @@ struct Line {
 // The parts between any of the separators, empty ones too.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 
+// Every line, and so at least one, without its ending or a byte-order mark. A file that is too
+// large or is not text is refused.
+std::vector<std::string_view> whole_lines_of(std::string_view text);
+
 // The lines that say something.
 std::vector<Line> lines_of(std::string_view text);
 
-// Reads one byte past the limit at most, which `lines_of` then refuses.
+// Reads one byte past the limit at most, which `whole_lines_of` then refuses.
 std::string read_text_file(const std::filesystem::path& path);
 
 // What `parse` makes of a file's text. A FormatError gains the file's name.

@@ -124,6 +124,13 @@ TEST(RespConform, TakesAPasswordAndAUnixSocket) {
                 .status,
             0);
 
+  for (const auto& [text, message] : {std::pair{"open sesame \n", "ends with white space"},
+                                      std::pair{"\xFF\xFEo", "save it as UTF-8"}}) {
+    const std::string mistaken = folder.write("mistaken", text);
+    EXPECT_THAT(judge_cases(server, ping, {"--password-file", mistaken}).output,
+                HasSubstr(message));
+  }
+
   const RedisServer without_auth{redis_7_0, {"--rename-command", "AUTH", ""}};
   const Finished refused = judge_cases(without_auth, ping, {"--password-file", file});
   EXPECT_EQ(refused.status, 2);
@@ -174,9 +181,11 @@ TEST(RespConform, ReadsCasesAsPeopleSaveThemAndNamesAMistake) {
   const std::string echo =
       R"({"name":"e","send":["ECHO ","\u00ff\n"],"reply":"$1\r\nÿ\r\n","closed":false})";
   EXPECT_EQ(judge_cases(server, "\xEF\xBB\xBF\r\n" + echo + "\r\n \r\n" + echo).status, 0);
+  EXPECT_THAT(judge_cases(server, echo + "\r" + echo + "\r").output, HasSubstr(" 2 cases"));
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
            {"", "holds no case"},
-           {echo + "\n{", "line 2"},
+           {"\xFF\xFE{", "save it as UTF-8"},
+           {echo + "\r\n{", "line 2: column 2: syntax error"},
            {R"({"name":"e","send":"","reply":""})", "'closed' not found"},
            {R"({"name":"e","send":"\u0100","reply":"","closed":false})", "stands for no byte"}}) {
     const Finished run = judge_cases(server, text);

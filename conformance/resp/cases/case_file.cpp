@@ -185,26 +185,33 @@ Json abridged(std::string_view bytes) {
   return {{"join", parts}};
 }
 
+// The library's messages begin with its own error code, and with "line 1" whichever line it was
+// given. They go on to repeat the input, at any length and with any bytes.
+std::string cause_of(const std::exception& mistake) {
+  std::string_view cause = mistake.what();
+  if (cause.starts_with("[json.")) cause.remove_prefix(cause.find(' ') + 1);
+  if (cause.starts_with("parse error at line 1, ")) cause.remove_prefix(cause.find("column"));
+  constexpr std::size_t longest = 200;
+  return sim::printable(cause, longest);
+}
+
 }  // namespace
 
 std::vector<Case> parse_cases(std::string_view text) {
   using sim::FormatError;
-  if (text.size() > sim::largest_text_file) throw FormatError("it is larger than 1 MiB. Split it");
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   Reader reader;
   std::vector<Case> cases;
   std::size_t number = 0;
-  for (const std::string_view line : sim::split(text, "\n")) {
+  for (const std::string_view line : sim::whole_lines_of(text)) {
     ++number;
-    if (line.find_first_not_of(" \t\r\v\f") == std::string_view::npos) continue;
+    if (line.find_first_not_of(" \t\v\f") == std::string_view::npos) continue;
     try {
       cases.push_back(reader.case_from(parse_line(line)));
     } catch (const std::exception& mistake) {
-      // The library's messages repeat the input, at any length and with any bytes.
-      constexpr std::size_t longest = 200;
-      throw FormatError(number, sim::printable(mistake.what(), longest) +
-                                    R"(. A case looks like {"name": "ping", "send": "PING\r\n", )"
-                                    R"("reply": "+PONG\r\n", "closed": false})");
+      throw FormatError(number,
+                        cause_of(mistake) +
+                            R"(. Each line is one case, such as {"name": "ping", )"
+                            R"("send": "PING\r\n", "reply": "+PONG\r\n", "closed": false})");
     }
   }
   if (cases.empty()) throw FormatError("it holds no case");

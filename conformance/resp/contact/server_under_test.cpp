@@ -62,10 +62,13 @@ Client ServerUnderTest::connect(std::size_t most_received) {
   if (!access_.user.empty()) command.insert(command.begin() + 1, access_.user);
   const auto reply = ask(client, command, long_patience_);
   if (reply == "+OK\r\n") return client;
+  if (!reply) throw Unresponsive("it does not answer AUTH");
   // The rest of an error may repeat the password.
-  const auto code = [&] { return reply->substr(0, std::min(reply->find_first_of(" \r"), {12})); };
-  throw Unresponsive(reply ? "it answers AUTH with " + sim::in_quotes(code())
-                           : "it does not answer AUTH");
+  const std::string code = reply->substr(0, std::min(reply->find_first_of(" \r"), {12}));
+  const bool is_padded = access_.password.find_first_of(" \t") == 0 ||
+                         access_.password.find_last_of(" \t") == access_.password.size() - 1;
+  throw Unresponsive("it answers AUTH with " + sim::in_quotes(code) +
+                     (is_padded ? " to a password that begins or ends with white space" : ""));
 }
 
 void ServerUnderTest::ping(Patience patience, const std::function<void()>& meanwhile) {
