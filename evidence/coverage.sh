@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Measures how much of the loop the suite reaches, and rewrites docs/coverage.md.
+# Measures how much of the loop the suite reaches, and rewrites the coverage in docs/mutants.md.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 source "$root/cmake/setup.sh"

@@ -1,4 +1,4 @@
-"""Measures how much of the loop the suite reaches, and rewrites docs/coverage.md."""
+"""Measures how much of the loop the suite reaches, and rewrites the coverage in docs/mutants.md."""
 import argparse
 import json
 import os
@@ -104,7 +104,7 @@ def main():
                           in function_of_each_line().items() if (file, first, "") not in both}
     totals = summary(places, suite, both)
     print(totals)
-    publish("coverage.md", summary=totals, gaps=gaps(places, suite, both))
+    publish("mutants.md", summary=totals, gaps=gaps(places, suite, both))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ./run newest. docs/install.md describes it.
+# ./run newest. docs/architecture.md describes it.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 source "$root/cmake/setup.sh"
