@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <span>
 #include <vector>
 
 #include "ae/invariant.hpp"
@@ -18,61 +17,70 @@ enum class TimerId : std::int64_t {};
 // An ascending array of ids that answers "where is this one?" without being searched.
 //
 // The newest ids are consecutive, so their positions are a subtraction. Those from before the
-// latest gap go in a hash table, which changes only in a rebuild.
+// latest gap go in a hash table, which changes only in a rebuild. With no gap, nothing is stored.
 class TimerIds {
  public:
   using Position = std::uint32_t;
   static constexpr Position absent = std::numeric_limits<Position>::max();
 
   [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] TimerId next() const { return static_cast<TimerId>(dropped_ + size_); }
-  TimerId operator[](std::size_t position) const { return ids_[position]; }
+  [[nodiscard]] TimerId next() const { return consecutive(size_); }
+
+  // From `size()` on, they are the ids that are yet to be given out.
+  TimerId operator[](std::size_t position) const {
+    return position < hashed_ ? ids_[position] : consecutive(position);
+  }
 
   TimerId append() {
-    const TimerId id = next();
-    ids_[size_] = id;
-    ++size_;
-    return id;
+    if (hashed_ > 0) ids_.push_back(next());
+    return consecutive(size_++);
   }
 
   [[nodiscard]] Position find(TimerId id) const {
-    const std::uint64_t position = static_cast<std::uint64_t>(id) - dropped_;
-    if (position >= hashed_ && position < size_) [[likely]] {
-      return static_cast<Position>(position);
+    const std::uint64_t if_new = number_of(id) - dropped_;
+    if (hashed_ == 0) return if_new < size_ ? static_cast<Position>(if_new) : absent;
+
+    // Live timers are a mixture of old and new, so a branch between the two would be mispredicted.
+    // But the wrong answer is never the higher, taking `if_new` as signed.
+    const std::int64_t if_old = table_[number_of(id) & mask_];
+    const auto guess =
+        static_cast<std::size_t>(std::max(static_cast<std::int64_t>(if_new), if_old));
+    if (guess < size_ && ids_[guess] == id) [[likely]] {
+      return static_cast<Position>(guess);
     }
-    return hashed_ == 0 ? absent : table_[bucket_of(id)].position;
+    return static_cast<Position>(table_[bucket_of(id)]);
   }
 
-  // The position of the first id that is not lower.
+  // The position of the first id that is not lower, for one that is no higher than `next()`.
   [[nodiscard]] std::size_t lower_bound(TimerId id) const {
-    const std::span ids{ids_.data(), size_};
-    return static_cast<std::size_t>(std::ranges::lower_bound(ids, id) - ids.begin());
+    if (id >= consecutive(hashed_)) return number_of(id) - dropped_;
+    return static_cast<std::size_t>(std::ranges::lower_bound(ids_, id) - ids_.begin());
   }
 
-  // Makes the rebuild to `capacity` one that cannot fail.
+  // Makes room for `capacity` ids, and a rebuild that keeps at most half as many cannot fail.
   void reserve(std::size_t capacity) {
     ids_.reserve(capacity);
-    table_.reserve(capacity);
+    table_.reserve(buckets_for(capacity / 2));
   }
 
-  // Moves an id, leaving `find` wrong until the next rebuild.
-  void move(std::size_t from, std::size_t to) { ids_[to] = ids_[from]; }
+  // Each id that a rebuild is to keep is first moved, in order. That leaves `find` wrong.
+  void move(std::size_t from, std::size_t to) {
+    if (to == ids_.size()) ids_.emplace_back();
+    ids_[to] = (*this)[from];
+  }
 
-  // Keeps the first `size` ids and makes room for `capacity`, a power of two, at least twice as
-  // many.
-  void rebuild(std::size_t size, std::size_t capacity) {
-    ids_.resize(capacity);
+  // Keeps the `size` ids that were moved.
+  void rebuild(std::size_t size) {
     dropped_ += size_ - size;
     size_ = size;
     hashed_ = size;
-    while (hashed_ > 0 && ids_[hashed_ - 1] == static_cast<TimerId>(dropped_ + hashed_ - 1)) {
-      --hashed_;
-    }
+    while (hashed_ > 0 && ids_[hashed_ - 1] == consecutive(hashed_ - 1)) --hashed_;
+    ids_.resize(hashed_ > 0 ? size : 0);
 
-    table_.assign(std::bit_ceil(2 * hashed_), {});
-    hash_shift_ = std::countl_zero(std::uint64_t{table_.size() - 1});
-    for (Position position = 0; position < hashed_; ++position) {
-      table_[bucket_of(ids_[position])] = {ids_[position], position};
+    table_.assign(buckets_for(hashed_), vacant);
+    mask_ = table_.size() - 1;
+    for (std::size_t position = 0; position < hashed_; ++position) {
+      table_[bucket_of(ids_[position])] = static_cast<Bucket>(position);
     }
   }
 
@@ -83,35 +91,47 @@ class TimerIds {
 
   void check_invariants() const {
     for (std::size_t position = 0; position < size_; ++position) {
-      const TimerId following = position + 1 < size_ ? ids_[position + 1] : next();
-      check_invariant(ids_[position] < following, "timer ids ascend");
-      check_invariant(find(ids_[position]) == position, "each timer id is found where it is");
+      check_invariant((*this)[position] < (*this)[position + 1], "timer ids ascend");
+      check_invariant(find((*this)[position]) == position, "each timer id is found where it is");
     }
   }
 
  private:
-  // With its own copy of the id, so that a search misses the cache only once.
-  struct [[gnu::packed]] Bucket {
-    TimerId id{};
-    Position position = absent;
-  };
+  using Bucket = std::int32_t;  // a position
+  static constexpr auto vacant = static_cast<Bucket>(absent);
 
-  // The bucket that holds `id`, or else the empty one that would.
+  static std::uint64_t number_of(TimerId id) { return static_cast<std::uint64_t>(id); }
+
+  // So many that nearly every id is in the first bucket that it tries. But half as many for a few
+  // ids, whose table is never given back and so counts against what an idle loop may hold.
+  static std::size_t buckets_for(std::size_t count) {
+    constexpr std::size_t few = 2048;
+    return std::bit_ceil((count <= few ? 4 : 8) * count);
+  }
+
+  [[nodiscard]] TimerId consecutive(std::size_t position) const {
+    return static_cast<TimerId>(dropped_ + position);
+  }
+
+  // The bucket that holds `id`, or else the vacant one that would. Neighbouring ids try
+  // neighbouring buckets first, which suits the cache. Then each goes on by a step of its own, so
+  // that two runs of ids that overlap do not pile up.
   [[nodiscard]] std::size_t bucket_of(TimerId id) const {
-    constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;  // spreads a run of ids evenly
-    std::size_t bucket = (static_cast<std::uint64_t>(id) * golden_ratio) >> hash_shift_;
-    while (table_[bucket].id != id && table_[bucket].position != absent) {
-      bucket = (bucket + 1) & (table_.size() - 1);
+    constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    const std::size_t odd_step = ((number_of(id) * golden_ratio) >> 32U) | 1U;
+    std::size_t bucket = number_of(id) & mask_;
+    while (table_[bucket] != vacant && ids_[static_cast<Position>(table_[bucket])] != id) {
+      bucket = (bucket + odd_step) & mask_;
     }
     return bucket;
   }
 
-  std::vector<TimerId> ids_;
+  std::vector<TimerId> ids_;  // all of them, or none if none is hashed
   std::vector<Bucket> table_;
   std::size_t size_ = 0;
   std::size_t hashed_ = 0;     // the positions below this one
   std::uint64_t dropped_ = 0;  // by all the rebuilds
-  int hash_shift_ = 0;
+  std::size_t mask_ = 0;       // picks an id's first bucket
 };
 
 }  // namespace ae

@@ -4,12 +4,14 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <new>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "ae/callback.hpp"
+#include "ae/chunked_array.hpp"
 #include "ae/deadline_index.hpp"
 #include "ae/invariant.hpp"
 #include "ae/time.hpp"
@@ -49,11 +51,21 @@ class TimerQueue {
 
   TimerId add(Instant deadline, TimerHandler&& handler, Finalizer&& finalizer) {
     if (ids_.size() == deadlines_.capacity()) make_room();
-    statuses_[ids_.size()] = {State::waiting, finalizer || handler.needs_destroying()};
-    timers_.emplace_back(std::move(handler), std::move(finalizer));  // the last step that can fail
-    deadlines_.set(ids_.size(), deadline);
+    const std::size_t position = ids_.size();
+    // A burst gets only the room that it uses. But timers that come and go will reach every
+    // position, and a steady iteration must not allocate.
+    const std::size_t room = has_gaps() ? capacity() : position + 1;
+    if (handlers_.size() < room) handlers_.grow_to(room);
+    if (finalizer) finalizers_.grow_to(room);
+    const TimerId id = ids_.append();  // the last step that can fail
+
+    statuses_[position] = {State::waiting, finalizer || handler.needs_destroying()};
+    // What a forgotten timer left here owns nothing, so it need not be read, nor destroyed.
+    std::construct_at(&handlers_[position], std::move(handler));
+    if (finalizer) finalizers_[position] = std::move(finalizer);
+    deadlines_.set(position, deadline);
     ++count_;
-    return ids_.append();
+    return id;
   }
 
   bool cancel(TimerId id) {
@@ -65,7 +77,7 @@ class TimerQueue {
     } else if (state != State::waiting) {
       return false;
     } else if (needs_cleanup) {
-      const TimerHandler released = std::move(timers_[position].handler);
+      const TimerHandler released = std::move(handlers_[position]);
       end(position);
     } else {
       forget(position);
@@ -82,7 +94,7 @@ class TimerQueue {
 
   void make_all_due() {
     constexpr Instant long_ago = DeadlineIndex::at_once + Duration{1};
-    for (std::size_t position = 0; position < timers_.size(); ++position) {
+    for (std::size_t position = 0; position < ids_.size(); ++position) {
       if (is_waiting(position)) deadlines_.set(position, long_ago);
     }
   }
@@ -112,16 +124,16 @@ class TimerQueue {
   // Forgets the timer at the cursor, whether it has ended or not.
   Finalizer remove(Cursor cursor) {
     if (has_ended(cursor)) --ended_;
-    Timer released = std::move(timers_[cursor.position]);
+    const TimerHandler released = std::move(handlers_[cursor.position]);
     forget(cursor.position);
-    return std::move(released.finalizer);
+    return has_finalizer(cursor.position) ? std::move(finalizers_[cursor.position]) : Finalizer{};
   }
 
   // Lends out the handler. Until `finish`, the timer is invisible to nested passes.
   TimerHandler start(Cursor cursor) {
     statuses_[cursor.position].state = State::running;
     deadlines_.clear(cursor.position);
-    return std::move(timers_[cursor.position].handler);
+    return std::move(handlers_[cursor.position]);
   }
 
   // Re-arms the timer, taking `handler` back, or ends it.
@@ -130,17 +142,21 @@ class TimerQueue {
     State& state = statuses_[position].state;
     if (!deadline || state == State::cancelled_while_running) return end(position);
     state = State::waiting;
-    timers_[position].handler = std::move(handler);
+    handlers_[position] = std::move(handler);
     deadlines_.set(position, *deadline);
   }
 
   // Returns the memory of a burst that has passed.
   void trim() {
-    const std::size_t capacity = deadlines_.capacity();
-    if (capacity <= retained_capacity || capacity < 16 * count_) return;
-    repack(roomy_capacity());
+    if (capacity() <= retained_capacity || capacity() < 12 * count_) return;
+    try {
+      repack(roomy_capacity());
+    } catch (const std::bad_alloc&) {
+      return;  // the next pass tries again
+    }
     ids_.shrink_to_fit();
-    timers_.shrink_to_fit();
+    handlers_.shrink_to(capacity());
+    finalizers_.shrink_to(capacity());
     statuses_.shrink_to_fit();
     deadlines_.shrink_to_fit();
   }
@@ -148,18 +164,18 @@ class TimerQueue {
   void check_invariants() const {
     ids_.check_invariants();
     deadlines_.check_invariants();
-    check_invariant(timers_.size() == ids_.size() && ids_.size() <= capacity() &&
+    check_invariant(ids_.size() <= handlers_.size() && ids_.size() <= capacity() &&
                         statuses_.size() == capacity(),
                     "the timers' arrays are parallel");
     std::size_t count = 0;
     std::size_t ended = 0;
-    for (std::size_t position = 0; position < timers_.size(); ++position) {
+    for (std::size_t position = 0; position < ids_.size(); ++position) {
       check_invariants_of(position);
       if (statuses_[position].state != State::forgotten) ++count;
       if (statuses_[position].state == State::ended) ++ended;
     }
     check_invariant(count == count_ && ended == ended_, "the timers are counted");
-    for (std::size_t position = timers_.size(); position < capacity(); ++position) {
+    for (std::size_t position = ids_.size(); position < capacity(); ++position) {
       check_invariant(deadlines_[position] == never, "only a timer has a deadline");
     }
   }
@@ -171,15 +187,7 @@ class TimerQueue {
 
   enum class State : std::uint8_t { waiting, running, cancelled_while_running, ended, forgotten };
 
-  struct Timer {
-    Timer(TimerHandler&& on_due, Finalizer&& on_end)
-        : handler(std::move(on_due)), finalizer(std::move(on_end)) {}
-
-    TimerHandler handler;
-    Finalizer finalizer;
-  };
-
-  // Kept apart from the timer, so that most cancellations need not fetch it from memory.
+  // Kept apart from the callbacks, so that most cancellations need not fetch them from memory.
   struct Status {
     State state;
     bool needs_cleanup;  // it has a finalizer, or a handler with a destructor
@@ -190,14 +198,17 @@ class TimerQueue {
     return deadlines_[position] != never && deadlines_[position] != DeadlineIndex::at_once;
   }
 
+  [[nodiscard]] bool has_finalizer(std::size_t position) const {
+    return position < finalizers_.size() && finalizers_[position];
+  }
+
   [[nodiscard]] std::size_t locate(Cursor cursor) const {
-    if (cursor.position < ids_.size() && ids_[cursor.position] == cursor.id) return cursor.position;
-    return cursor.id == ids_.next() ? ids_.size() : ids_.lower_bound(cursor.id);
+    return ids_[cursor.position] == cursor.id ? cursor.position : ids_.lower_bound(cursor.id);
   }
 
   // Deletion is lazy only for the finalizer's sake.
   void end(std::size_t position) {
-    if (!timers_[position].finalizer) return forget(position);
+    if (!has_finalizer(position)) return forget(position);
     statuses_[position].state = State::ended;
     deadlines_.set(position, DeadlineIndex::at_once);
     ++ended_;
@@ -217,53 +228,62 @@ class TimerQueue {
   void make_room() {
     const std::size_t capacity = std::max(deadlines_.capacity(), roomy_capacity());
     if (capacity > TimerIds::absent) throw std::bad_alloc{};
-    ids_.reserve(capacity);
-    timers_.reserve(capacity);
-    statuses_.reserve(capacity);
-    deadlines_.reserve(capacity);
     repack(capacity);
   }
 
-  // Closes the gaps that forgotten timers left.
+  // If it fails, it has changed nothing.
   void repack(std::size_t capacity) {
+    ids_.reserve(capacity);
+    statuses_.reserve(capacity);
+    deadlines_.reserve(capacity);
+
+    if (has_gaps()) close_gaps();
+    statuses_.resize(capacity);
+    deadlines_.rebuild(count_, capacity);
+  }
+
+  // Forgotten timers leave them.
+  [[nodiscard]] bool has_gaps() const { return count_ < ids_.size(); }
+
+  void close_gaps() {
     std::size_t kept = 0;
     for (std::size_t position = 0; kept < count_; ++position) {
       if (statuses_[position].state == State::forgotten) continue;
+      ids_.move(position, kept);
       if (kept != position) {
-        ids_.move(position, kept);
-        timers_[kept] = std::move(timers_[position]);
+        handlers_[kept] = std::move(handlers_[position]);
+        if (has_finalizer(position)) finalizers_[kept] = std::move(finalizers_[position]);
         statuses_[kept] = statuses_[position];
         deadlines_.move(position, kept);
       }
       ++kept;
     }
-    ids_.rebuild(kept, capacity);
-    timers_.erase(timers_.begin() + static_cast<std::ptrdiff_t>(kept), timers_.end());
-    statuses_.resize(capacity);
-    deadlines_.rebuild(kept, capacity);
+    ids_.rebuild(kept);
   }
 
   void check_invariants_of(std::size_t position) const {
-    const auto& [handler, finalizer] = timers_[position];
+    const TimerHandler& handler = handlers_[position];
+    const bool finalizes = has_finalizer(position);
     const auto [state, needs_cleanup] = statuses_[position];
     check_invariant(is_waiting(position) == (state == State::waiting),
                     "a timer has a deadline exactly when it is waiting");
     check_invariant((deadlines_[position] == DeadlineIndex::at_once) == (state == State::ended),
                     "a pass meets every timer that has ended");
     if (state == State::waiting) {
-      check_invariant(handler && needs_cleanup == (finalizer || handler.needs_destroying()),
+      check_invariant(handler && needs_cleanup == (finalizes || handler.needs_destroying()),
                       "a waiting timer has a handler, and knows whether it needs cleaning up");
     } else if (state == State::ended) {
-      check_invariant(finalizer && !handler, "a timer that has ended has only its finalizer");
+      check_invariant(finalizes && !handler, "a timer that has ended has only its finalizer");
     } else if (state == State::forgotten) {
-      check_invariant(!finalizer && !handler.needs_destroying(), "a forgotten timer owns nothing");
+      check_invariant(!finalizes && !handler.needs_destroying(), "a forgotten timer owns nothing");
     } else {
       check_invariant(!handler, "a running timer has lent out its handler");
     }
   }
 
-  TimerIds ids_;  // these four are parallel
-  std::vector<Timer> timers_;
+  TimerIds ids_;  // these five are parallel
+  ChunkedArray<TimerHandler> handlers_;
+  ChunkedArray<Finalizer> finalizers_;  // grown only for a timer that has one
   std::vector<Status> statuses_;
   DeadlineIndex deadlines_;
   std::size_t count_ = 0;  // not forgotten

@@ -1,6 +1,7 @@
 // Each structure notices when it has been misused, and the loop asks often enough.
 #include <gtest/gtest.h>
 
+#include <cstdint>
 #include <limits>
 
 #include "ae/descriptor_array.hpp"
@@ -23,13 +24,37 @@ TEST(DescriptorArray, MovesWhole) {
 
 TEST(TimerIds, ARebuildLooksOnlyAtTheIdsThatItKeeps) {
   TimerIds ids;
-  ids.rebuild(0, 4);
   for (int count = 0; count < 4; ++count) ids.append();
-  ids.move(3, 1);  // which leaves 0 and 3, with the dropped 2 lying just beyond them
-  ids.rebuild(2, 4);
+  ids.move(0, 0);
+  ids.move(3, 1);
+  ids.rebuild(2);
   EXPECT_EQ(ids.find(TimerId{0}), 0U);
   EXPECT_EQ(ids.find(TimerId{2}), TimerIds::absent);
   EXPECT_EQ(ids.find(TimerId{3}), 1U);
+}
+
+// Ids that are a power of two apart all try the same bucket first.
+TEST(TimerIds, AreFoundHoweverTheyAreSpaced) {
+  constexpr std::size_t kept = 40;
+  for (const std::size_t spacing : {1U, 3U, 256U, 1024U}) {
+    TimerIds ids;
+    for (std::size_t left = kept * spacing + 1; left > 0; --left) ids.append();
+    for (std::size_t position = 0; position < kept; ++position)
+      ids.move(position * spacing, position);
+    ids.rebuild(kept);
+    const TimerId newest = ids.append();
+
+    for (std::size_t id = 0; id < kept * spacing; ++id) {
+      ASSERT_EQ(ids.find(static_cast<TimerId>(id)),
+                id % spacing == 0 ? id / spacing : TimerIds::absent);
+    }
+    EXPECT_EQ(ids.find(newest), kept);
+    using Limits = std::numeric_limits<std::int64_t>;
+    for (const TimerId id :
+         {ids.next(), TimerId{-1}, TimerId{Limits::min()}, TimerId{Limits::max()}}) {
+      EXPECT_EQ(ids.find(id), TimerIds::absent);
+    }
+  }
 }
 
 TEST(FileStatus, TwoNamesAreOfOneFileOnlyIfTheirInodesAreTheSame) {
@@ -75,8 +100,9 @@ TEST(InvariantsDeathTest, OfTheFileTable) {
 
 TEST(InvariantsDeathTest, OfTheTimerIds) {
   TimerIds ids;
-  ids.rebuild(0, 8);
-  for (int left = 3; left > 0; --left) ids.append();
+  for (int left = 4; left > 0; --left) ids.append();
+  for (std::size_t position = 0; position < 3; ++position) ids.move(position, position);
+  ids.rebuild(3);
   ids.check_invariants();
   ids.move(1, 0);
   EXPECT_DEATH(ids.check_invariants(), "timer ids ascend");

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <new>
 #include <utility>
+#include <vector>
 
 #include "ae/classic.hpp"
 #include "real_pollers/default_loop.hpp"
@@ -126,6 +127,9 @@ class TimerMemory : public testing::Test {
   TimerId add(Delay delay) {
     return loop.after(delay, [] {});
   }
+  TimerId add_with_finalizer() {
+    return loop.add_timer(1h, [](TimerId) { return no_more; }, [] {});
+  }
   [[nodiscard]] std::size_t held() const { return heap.bytes - bytes_at_first; }
 
   sim::Kernel kernel;
@@ -138,7 +142,7 @@ TEST_F(TimerMemory, DoesNotGrowWithThoseThatCameAndWentWhileTheOldestWaits) {
   const auto come_and_go = [&](int rounds) {
     for (; rounds > 0; --rounds) {
       loop.cancel(add(1h));
-      loop.cancel(loop.add_timer(1h, [](TimerId) { return no_more; }, [] {}));
+      loop.cancel(add_with_finalizer());
       add(0ms);
       iterate(loop);
     }
@@ -166,6 +170,55 @@ TEST_F(TimerMemory, KeepsLittleAfterABurstOfAnySize) {
     iterate(loop);
     EXPECT_LE(held(), bytes_retained) << burst;
   }
+}
+
+// The most that a timer can take: it has a finalizer, and its id is hashed.
+TEST_F(TimerMemory, StaysWithinItsBoundAsTimersEndAfterChurn) {
+  std::vector<TimerId> ids;
+  ids.reserve(4000);
+  bytes_at_first = heap.bytes;
+  for (const std::size_t count : {2000U, 4000U}) {
+    while (ids.size() < count) ids.push_back(add_with_finalizer());
+    for (std::size_t left = 4 * count; left > 0; --left) loop.cancel(add(1h));
+    for (; !ids.empty(); ids.pop_back()) {
+      loop.cancel(ids.back());
+      iterate(loop);
+      ASSERT_LE(held(), std::max(bytes_retained, bytes_each * loop.timer_count())) << count;
+    }
+  }
+}
+
+TEST_F(TimerMemory, ComingAndGoingAllocatesNothingOnceThereIsRoom) {
+  for (int left = 1000; left > 0; --left) add_with_finalizer();
+  const auto come_and_go = [&](int rounds) {
+    for (; rounds > 0; --rounds) {
+      loop.cancel(add_with_finalizer());
+      loop.run_once(ae::Run::timers | ae::Run::dont_wait).or_throw("iterating");
+    }
+  };
+  come_and_go(100);
+  const std::size_t before = heap.allocations;
+  come_and_go(3000);
+  EXPECT_EQ(heap.allocations, before);
+}
+
+TEST_F(TimerMemory, APassThatCannotShrinkTheQueueLosesNoTimer) {
+  const auto pass = [&] { return *loop.run_once(ae::Run::timers | ae::Run::dont_wait); };
+  for (int left = 60'000; left > 0; --left) add(0ms);
+  const TimerId first = add(1h);
+  for (int left = 4000; left > 0; --left) add(1s);
+  const TimerId last = add(1h);
+  ASSERT_EQ(pass(), 60'000);  // which leaves no gap, and so keeps no table of ids
+
+  kernel.sleep(1s);
+  heap.limit = heap.allocations;
+  const int fired = pass();
+  heap.limit = SIZE_MAX;
+  EXPECT_EQ(fired, 4000);
+  loop.check_invariants();
+  EXPECT_TRUE(loop.cancel(first) && loop.cancel(last));
+  pass();
+  EXPECT_LE(held(), bytes_retained);
 }
 
 TEST_F(TimerMemory, KeepsNothingInProportionToALargeBurst) {
@@ -205,7 +258,7 @@ bool completes_with(std::size_t allocations, auto action) {
 
 TEST(OutOfMemory, AnAdditionThatFailsAtAnyPointLosesNoTimer) {
   sim::Kernel kernel;
-  for (std::size_t allowed = 0; allowed < 10; ++allowed) {
+  for (std::size_t allowed = 0; allowed < 12; ++allowed) {
     sim::Loop loop{kernel, 0};
     loop.cancel(loop.after(0ms, [] {}));  // a gap, so that repacking moves the rest
     int added = 0;
