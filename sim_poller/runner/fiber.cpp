@@ -1,4 +1,4 @@
-// A stack is entered once with setcontext, and from then on with _longjmp, which unlike swapcontext
+// A stack is entered once with setcontext, and from then on with a jump, which unlike swapcontext
 // makes no system call. Stacks are kept for reuse, since mapping one costs more than a short run.
 #undef _FORTIFY_SOURCE  // whose longjmp refuses to change stacks
 #ifdef __APPLE__
@@ -24,6 +24,18 @@ extern "C" [[gnu::weak, gnu::visibility("default")]] void __sanitizer_start_swit
     void** fake_stack, const void* bottom, std::size_t size);
 extern "C" [[gnu::weak, gnu::visibility("default")]] void __sanitizer_finish_switch_fiber(
     void* fake_stack, const void** former_bottom, std::size_t* former_size);
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __asan_unpoison_memory_region(
+    const volatile void* start, std::size_t size);
+#endif
+
+// AddressSanitizer takes the C library's jump for one that abandons frames, and clears up after it
+// with a system call. It does not see the compiler's own, which not every processor has.
+#ifdef __x86_64__
+#define AE_SET_JUMP(registers) __builtin_setjmp(reinterpret_cast<void**>(registers))
+#define AE_JUMP(registers) __builtin_longjmp(reinterpret_cast<void**>(registers), 1)
+#else
+#define AE_SET_JUMP(registers) _setjmp(registers)
+#define AE_JUMP(registers) _longjmp(registers, 1)
 #endif
 
 namespace ae::sim {
@@ -54,13 +66,17 @@ void arrive([[maybe_unused]] const Context& at, [[maybe_unused]] Context& from) 
 #endif
 }
 
+[[gnu::noinline, gnu::no_sanitize_address]] void jump_to(Context& there) {
+  AE_JUMP(there.registers);
+}
+
 // Returns when `there` switches back.
-[[gnu::noinline]] void switch_stacks(Context& here, Context& there) {
-  if (_setjmp(here.registers) == 0) {
+[[gnu::noinline, gnu::no_sanitize_address]] void switch_stacks(Context& here, Context& there) {
+  if (AE_SET_JUMP(here.registers) == 0) {
     const ucontext_t* const entry = std::exchange(there.first_entry, nullptr);
     depart(here, there);
     if (entry != nullptr) setcontext(entry);
-    _longjmp(there.registers, 1);
+    jump_to(there);
   }
   arrive(here, there);
 }
@@ -78,7 +94,15 @@ struct Fiber::Stack {
   }
   Stack(const Stack&) = delete;
   Stack& operator=(const Stack&) = delete;
-  ~Stack() { munmap(memory, stack_bytes); }
+  ~Stack() {
+#ifdef __ELF__
+    // Its last frames never return, so their guards would be left for whatever is mapped next.
+    if (__asan_unpoison_memory_region != nullptr) {
+      __asan_unpoison_memory_region(memory, stack_bytes);
+    }
+#endif
+    munmap(memory, stack_bytes);
+  }
 
   static void run_fibers() {
     Stack& self = *entering;
