@@ -1,7 +1,9 @@
 #include "resp/request_reader.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
+#include <cstring>
 #include <limits>
 
 namespace ae::resp {
@@ -124,7 +126,12 @@ class RequestReader::Scanner {
     return end;
   }
 
-  static bool is_crlf(const char* two_bytes) { return std::string_view{two_bytes, 2} == crlf; }
+  // One comparison in every build. Under a sanitizer, memcmp would be a call.
+  static bool is_crlf(const char* two_bytes) {
+    std::uint16_t both = 0;
+    std::memcpy(&both, two_bytes, sizeof both);
+    return both == std::bit_cast<std::uint16_t>(std::array{'\r', '\n'});
+  }
 
   // Nearly every header has one or two digits.
   [[gnu::always_inline]] Header header(std::size_t at, char type) {

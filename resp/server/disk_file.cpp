@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <memory>
 #include <utility>
-#include <vector>
 
 namespace ae::resp {
 
@@ -41,12 +41,13 @@ bool DiskFile::try_lock() {
 }
 
 void DiskFile::read_to_end(const std::function<void(std::string_view)>& consume) {
-  std::vector<char> block(65'536);
+  constexpr std::size_t block_size = 65'536;
+  const auto block = std::make_unique_for_overwrite<char[]>(block_size);
   while (true) {
-    const auto count = environment_->read(fd(), block);
+    const auto count = environment_->read(fd(), {block.get(), block_size});
     require(count, "read", path_);
     if (*count == 0) return;
-    consume({block.data(), *count});
+    consume({block.get(), *count});
   }
 }
 

@@ -19,7 +19,6 @@ constexpr int ticks_a_second = 10;
 constexpr auto tick = 1000ms / ticks_a_second;
 constexpr int backlog = 4096;
 constexpr int accepts_a_turn = 1000;
-constexpr std::size_t read_size = std::size_t{128} << 10U;
 constexpr std::size_t keys_a_slice = 1000;
 constexpr std::size_t most_spare_buffers = 128;
 constexpr std::size_t largest_spare_buffer = std::size_t{64} << 10U;
@@ -52,7 +51,7 @@ Server::Server(Environment& environment, ServerOptions options)
       options_(std::move(options)),
       store_(options_.hash_seed),
       reclaimer_(store_, options_.owns_process),
-      input_(std::make_unique_for_overwrite<char[]>(read_size)) {
+      input_(std::make_unique_for_overwrite<char[]>(options_.read_bytes)) {
   listen();
   store_.now = wall_time();
   if (options_.append_only_file) {
@@ -166,7 +165,7 @@ void Server::admit(Descriptor<Environment> socket) try {
 // A client that has left is like one that has only ended its input: what it sent is still run.
 void Server::read_from(Client& client) {
   Connection& connection = client.connection;
-  const std::span<char> input = connection.place_for_input({input_.get(), read_size});
+  const std::span<char> input = connection.place_for_input({input_.get(), options_.read_bytes});
   const auto count = environment_.receive(client.fd(), input);
   if (is_transient(count.error())) return count_memory(client);
   if (!count || *count == 0) {

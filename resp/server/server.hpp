@@ -22,6 +22,7 @@ struct ServerOptions {
   std::size_t max_clients = 10'000;
   std::chrono::seconds idle_timeout{0};  // zero for none
   ClientLimits limits{};
+  std::size_t read_bytes = std::size_t{128} << 10U;  // from one client in one iteration
   std::optional<std::string> append_only_file{};
   CompactionRules compaction{};
   std::uint64_t hash_seed = 0;

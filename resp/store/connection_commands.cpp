@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -103,22 +104,21 @@ void client_setname(const Call& call) {
 // ---- The server ---------------------------------------------------------------------------------
 
 void config_get(const Call& call) {
-  const auto& settings = call.store.status.settings;
-  std::map<std::string, std::string_view> spellings;  // Redis repeats a name as it was asked for
+  std::map<const Setting*, std::string_view> spellings;  // Redis repeats a name as it was asked for
   for (const std::string_view word : call.request.subspan(2)) {
     const std::string pattern{up_to_nul(word)};
     const bool is_glob = pattern.find_first_of("*?[") != std::string::npos;
-    for (const auto& [name, value] : settings) {
-      if (is_glob ? fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD) == 0
-                  : equals_ignoring_case(word, name)) {
-        spellings.emplace(name, is_glob ? name : word);
+    for (const Setting& setting : call.store.status.settings) {
+      if (is_glob ? fnmatch(pattern.c_str(), setting.name, FNM_CASEFOLD) == 0
+                  : equals_ignoring_case(word, setting.name)) {
+        spellings.emplace(&setting, is_glob ? setting.name : word);
       }
     }
   }
   call.reply.map(spellings.size());
-  for (const auto& [name, spelling] : spellings) {
+  for (const auto& [setting, spelling] : spellings) {
     call.reply.bulk(spelling);
-    call.reply.bulk(settings.at(name));
+    call.reply.bulk(setting->value);
   }
 }
 

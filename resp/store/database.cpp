@@ -129,24 +129,26 @@ struct Database::Flushed {
   std::optional<Tables::Set::const_iterator> next{};
 };
 
-Database::Database() : tables_(std::make_unique<Tables>()) {}
+Database::Database() = default;
 Database::~Database() = default;
 
 const Entry* Database::find(const Key& key) const {
-  const Slot* slot = tables_->find(key);
+  const Slot* slot = tables_ ? tables_->find(key) : nullptr;
   return slot == nullptr ? nullptr : slot->entry.get();
 }
 
 std::optional<Key> Database::first_to_expire_before(UnixTime time) const {
-  const auto& deadlines = tables_->deadlines;
-  if (deadlines.empty() || deadlines.begin()->time >= time) return std::nullopt;
-  const Slot& slot = *tables_->find(*deadlines.begin());
+  if (expiring() == 0) return std::nullopt;
+  const Deadline first = *tables_->deadlines.begin();
+  if (first.time >= time) return std::nullopt;
+  const Slot& slot = *tables_->find(first);
   return Key{slot.entry->name(), slot.hash};
 }
 
 // A lookup misses the cache twice, on the slot and then on the entry. Each pass overlaps one kind.
 // Unless it is flattened, GCC takes the first pass for calls without effect, and removes it.
 [[gnu::flatten]] void Database::prefetch(std::span<const Key> keys) const {
+  if (!tables_) return;
   for (const Key& key : keys) tables_->slots.set_for(key.hash).prefetch(key);
   for (const Key& key : keys) static_cast<void>(tables_->find(Prefetch{key.hash}));
 }
@@ -174,6 +176,7 @@ Position Database::visit_some(Position from, const std::function<bool(const Entr
 }
 
 void Database::assign(const Key& key, std::string_view value, Expiry expiry) {
+  if (!tables_) tables_ = std::make_unique<Tables>();
   const Slot* slot = tables_->find(key);
   if (slot != nullptr) {
     const std::size_t old_size = slot->entry->value_size_;
@@ -191,7 +194,7 @@ void Database::assign(const Key& key, std::string_view value, Expiry expiry) {
 }
 
 const Entry& Database::adopt(const Key& key, std::string_view value, Buffer& request) {
-  if (tables_->find(key) == nullptr) assign(key, {}, std::nullopt);
+  if (find(key) == nullptr) assign(key, {}, std::nullopt);
   return build_in(request, key, value);
 }
 
@@ -250,7 +253,7 @@ void Database::erase(const Key& key) noexcept {
   if (set.size() < set.capacity() / 8) set.rehash(0);
 }
 
-// Some keys are freed first, so that there is memory for the new tables.
+// Some keys are freed first, so that there is memory to keep track of the rest.
 void Database::flush() noexcept {
   constexpr std::size_t keys_at_once = 32;
   if (size() == 0) return;
@@ -260,7 +263,6 @@ void Database::flush() noexcept {
   totals_ = {};
   flushed_memory_ += old.keys_left * old.bytes_a_key;
   if (old.keys_left > 0) flushed_.push_back(std::move(old));
-  tables_ = std::make_unique<Tables>();
 }
 
 void Database::free_flushed_keys(std::size_t bytes) noexcept {

@@ -143,7 +143,7 @@ class Database {
   const Slot& insert(Slot slot);
   void reschedule(const Slot& slot, Expiry expiry) noexcept;
 
-  std::unique_ptr<Tables> tables_;
+  std::unique_ptr<Tables> tables_;  // null until there is a key, which most databases never have
   Totals totals_;
   std::vector<Flushed> flushed_;
   std::size_t flushed_memory_ = 0;

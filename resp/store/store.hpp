@@ -4,10 +4,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "resp/request_reader.hpp"
 #include "resp/store/database.hpp"
@@ -30,9 +30,14 @@ struct ClientLimits {
   std::size_t share_above = std::size_t{1} << 20U;
 };
 
+struct Setting {
+  const char* name;
+  std::string value;
+};
+
 // What INFO and CONFIG GET report.
 struct Status {
-  std::map<std::string, std::string> settings;
+  std::vector<Setting> settings;  // in the order of their names
   std::string_view poller;
   std::uint16_t port = 0;
   UnixTime started;
