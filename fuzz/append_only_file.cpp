@@ -28,7 +28,9 @@ const std::string path = "appendonly.aof";
 // Every key is one of these.
 Names words_in(std::string_view bytes) {
   Names names;
-  for (const Words& words : requests_in(bytes).whole) names.insert(words.begin(), words.end());
+  visit_requests(bytes, {}, [&](resp::Request words) {
+    for (const std::string_view word : words) names.emplace(word);
+  });
   return names;
 }
 

@@ -22,6 +22,7 @@ namespace ae::fuzz {
 class Conversation {
  public:
   static constexpr std::size_t most_output = 40'000;
+  static constexpr std::size_t longest_select = std::string_view{"SELECT 0\r\n"}.size();
 
   // A database of its own makes a client's replies independent of how it interleaves with others.
   Conversation(std::size_t database, std::string_view bytes, const resp::RequestLimits& limits)
@@ -34,8 +35,10 @@ class Conversation {
     connection.receive(bytes_, store, batch);
     state_ = connection.state();
     const std::string output = connection.output().take_all();
-    for (const auto reply : conformance::split_replies(output).whole) replies_.emplace_back(reply);
-    review(requests_in(bytes_, limits));
+    const conformance::Replies replies = conformance::split_replies(output);
+    replies_.reserve(replies.whole.size());
+    for (const auto reply : replies.whole) replies_.emplace_back(reply);
+    review(limits);
   }
 
   [[nodiscard]] const std::string& bytes() const { return bytes_; }
@@ -44,6 +47,7 @@ class Conversation {
   [[nodiscard]] bool is_dropped() const { return !is_ended() && state_ != State::open; }
   [[nodiscard]] bool is_ended() const { return state_ == State::finished; }  // after its replies
   [[nodiscard]] bool meddles() const { return meddles_; }
+  [[nodiscard]] bool follows_the_clock() const { return follows_the_clock_; }
 
   void expect_any_values() { std::ranges::fill(replies_, std::nullopt); }
 
@@ -67,30 +71,32 @@ class Conversation {
  private:
   using State = resp::Session::State;
 
-  static bool has_any(const Words& words, std::initializer_list<std::string_view> options) {
-    return std::ranges::any_of(words, [&](const std::string& word) {
+  static bool has_any(resp::Request words, std::initializer_list<std::string_view> options) {
+    return std::ranges::any_of(words, [&](std::string_view word) {
       return std::ranges::any_of(options, [&](auto one) { return resp::is_option(word, one); });
     });
   }
 
   // Holds the model to one reply for each request, and waives the values that it cannot know.
-  void review(const Requests& requests) {
-    std::size_t expected = requests.whole.size() + (requests.malformed ? 1 : 0);
-    bool follows_the_clock = false;
+  void review(const resp::RequestLimits& limits) {
+    std::size_t requests = 0;
+    std::optional<std::size_t> up_to_quit;
     bool describes_the_server = false;
-    for (std::size_t i = 1; i < std::min(requests.whole.size(), replies_.size()); ++i) {
-      const Words& words = requests.whole[i];
-      const Words name{words.front()};
+    const bool is_well_formed = visit_requests(bytes_, limits, [&](resp::Request words) {
+      const std::size_t i = requests++;
+      if (i == 0 || i >= replies_.size()) return;  // the first is our own SELECT
+      const resp::Request name = words.first(1);
       const bool describes = has_any(name, {"info", "hello", "client", "config", "bgrewriteaof"});
       describes_the_server |= describes;
-      follows_the_clock |= has_any(words, {"ex", "px", "exat", "pxat"}) ||
-                           has_any(name, {"expire", "pexpire", "pexpireat"});
+      follows_the_clock_ |= has_any(words, {"ex", "px", "exat", "pxat"}) ||
+                            has_any(name, {"expire", "pexpire", "pexpireat"});
       meddles_ |= has_any(name, {"select", "flushall"});
-      if (resp::equals_ignoring_case(words.front(), "quit")) expected = i + 1;
-      if (follows_the_clock || describes || (describes_the_server && has_any(name, {"exec"}))) {
+      if (resp::equals_ignoring_case(words.front(), "quit")) up_to_quit = requests;
+      if (follows_the_clock_ || describes || (describes_the_server && has_any(name, {"exec"}))) {
         replies_[i].reset();
       }
-    }
+    });
+    const std::size_t expected = up_to_quit.value_or(requests + (is_well_formed ? 0 : 1));
     require(is_dropped() || replies_.size() == expected, "there is not one reply for each request");
   }
 
@@ -98,6 +104,7 @@ class Conversation {
   State state_;
   std::vector<std::optional<std::string>> replies_;  // nothing where any one reply will do
   bool meddles_ = false;                             // with other clients' databases
+  bool follows_the_clock_ = false;
 };
 
 inline constexpr std::size_t few_request_bytes = 300;
@@ -132,9 +139,12 @@ inline std::optional<Meeting> meeting_from(std::string_view input) {
 
   constexpr std::size_t most_clients = 4;
   auto& clients = meeting.clients;
+  clients.reserve(most_clients);
   while (!rest.empty() && clients.size() < most_clients) {
     if (clients.emplace_back(clients.size(), take_section(), limits.input).is_too_long()) return {};
   }
+  // One read can take all that a client sends, as with the usual buffer, which is dear under ASan.
+  meeting.options.read_bytes = text.size() + Conversation::longest_select;
   if (clients.size() > 1 && std::ranges::any_of(clients, &Conversation::meddles)) {
     for (Conversation& client : clients) client.expect_any_values();
   }

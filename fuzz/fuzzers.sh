@@ -17,5 +17,13 @@ dictionary_of() {
   esac
 }
 
+# The engine keeps an input for taking an edge more often, too. These two then fill their corpora
+# with long repetitions and long sleeps, which are slow and reach no more edges.
+options_of() {
+  case $1 in
+    parser | server_simulated) echo -use_counters=0 ;;
+  esac
+}
+
 # Inputs are short, so an allocation past the limit can only follow a declared length.
 limits=(max_len=2048 malloc_limit_mb=128 timeout=60 entropic_scale_per_exec_time=1 print_funcs=0)

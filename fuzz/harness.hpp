@@ -42,5 +42,6 @@ std::uint64_t seed_from(std::string_view input);
 // The input with each `{N}x` replaced by N times x, and each `{N:text}` by N times the text, so
 // that short files reach long limits. All of them come to no more than `allowance` bytes.
 std::string expanded(std::string_view input, std::size_t allowance);
+void expand(std::string_view input, std::size_t allowance, std::string& out);  // which it replaces
 
 }  // namespace ae::fuzz

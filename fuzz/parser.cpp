@@ -55,16 +55,18 @@ void require_text_cannot_forge_replies(std::string_view text, resp::Protocol pro
     writer.integer(static_cast<std::int64_t>(seed_from(text)));
     writer.text(text);
     writer.null();
-    return std::pair{std::string{output.view()}, writer.overflowed()};
+    return std::pair{std::move(output), writer.overflowed()};
   };
-  const std::string all = write(resp::ReplyWriter::unlimited).first;
+  const resp::Buffer unlimited = write(resp::ReplyWriter::unlimited).first;
+  const std::string_view all = unlimited.view();
   const conformance::Replies replies = conformance::split_replies(all);
   require(replies.whole.size() == 5 && replies.rest.empty(), "text has forged or broken a reply");
 
   const std::size_t limit = seed_from(text) % (all.size() + 2);
   const auto [some, overflowed] = write(limit);
-  require(some.size() <= limit && all.starts_with(some) && overflowed == (all.size() > limit),
-          "the writer mishandles its limit");
+  require(
+      some.size() <= limit && all.starts_with(some.view()) && overflowed == (all.size() > limit),
+      "the writer mishandles its limit");
 }
 
 }  // namespace

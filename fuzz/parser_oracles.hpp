@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <functional>
+#include <optional>  // which adapters copied from the example use
 #include <string_view>
 #include <vector>
 

@@ -35,13 +35,14 @@ build_fuzzers() {
 
 # start_engine FUZZER SEED CORPUS...
 start_engine() {
-  local dictionary
+  local dictionary options
   dictionary=$(dictionary_of "$1")
+  read -r -a options <<<"$(options_of "$1")"
   # Recording where each block was allocated and freed is left to the replay of a finding.
-  ASAN_OPTIONS=malloc_context_size=2:quarantine_size_mb=10:${ASAN_OPTIONS-} \
-    "$programs/$1" "${limits[@]/#/-}" ${dictionary:+"-dict=$dictionary"} -seed="$2" \
-    -max_total_time="$seconds" -print_final_stats=1 -artifact_prefix="$folder/findings/$1-" \
-    "${@:3}" &>"$log.$2" &
+  local quick=malloc_context_size=2:quarantine_size_mb=10:max_uar_stack_size_log=16
+  ASAN_OPTIONS=$quick:${ASAN_OPTIONS-} "$programs/$1" "${limits[@]/#/-}" "${options[@]}" \
+    ${dictionary:+"-dict=$dictionary"} -seed="$2" -max_total_time="$seconds" -print_final_stats=1 \
+    -artifact_prefix="$folder/findings/$1-" "${@:3}" &>"$log.$2" &
 }
 
 # run_engines FUZZER CORPUS...: they share what they find, and the first finding stops them all.

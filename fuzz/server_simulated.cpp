@@ -25,13 +25,15 @@ bool maybe_tighten(resp::ServerOptions& options, Choices& choose) {
   }
 }
 
-void script(sim::Simulation& sim, const Conversation& talk, bool may_be_cut, Choices& choose) {
+void script(sim::Simulation& sim, const Conversation& talk, bool may_be_cut, bool may_idle,
+            Choices& choose) {
+  const auto longest_sleep = may_idle || talk.follows_the_clock() ? 3000ms : 150ms;
   sim::Client& client = sim.client().connect(port);
   const std::size_t pause_at = choose.below(talk.bytes().size() + 1);
   for (const std::string& part :
        {talk.bytes().substr(0, pause_at), talk.bytes().substr(pause_at)}) {
     if (!part.empty()) choose.one_in(3) ? client.send_without_reading(part) : client.send(part);
-    client.sleep(choose.among({0ms, 0ms, 0ms, 1ms, 150ms, 3000ms}));
+    client.sleep(choose.among({0ms, 0ms, 0ms, 1ms, 150ms, longest_sleep}));
   }
 
   // The end of input could jog a server that has stalled, so most clients wait for replies first.
@@ -50,16 +52,29 @@ void script(sim::Simulation& sim, const Conversation& talk, bool may_be_cut, Cho
   client.receive_to_end().then(judge).on_lost(judge);
 }
 
-void simulate(sim::Simulation& sim, Meeting meeting) {
+// Some seeds crash the server hundreds of times before it has accepted anybody. A client does not
+// come back once it is cut off, so those runs would be long, and show no more than short ones.
+void start_server(sim::Simulation& sim, const resp::ServerOptions& options, int& lives) {
+  constexpr int most_lives = 8;
+  sim.start_with({.name = "server"}, [&](Environment& environment) {
+    if (++lives == most_lives) sim.stop_faults();
+    return std::make_shared<resp::Server>(environment, options);
+  });
+}
+
+void simulate(sim::Simulation& sim, const Meeting& meeting) {
   Choices choose{~meeting.seed};
-  resp::ServerOptions& options = meeting.options;
+  resp::ServerOptions options = meeting.options;
   options.endpoint.port = port;
   if (choose.one_in(3)) options.append_only_file = "appendonly.aof";
   const bool is_tight = maybe_tighten(options, choose);
 
-  sim.start<resp::Server>("server", options);
+  int lives = 0;
+  start_server(sim, options, lives);
+  // Idling is thirty of the server's ticks, so it is rarer where nothing is meant to time out.
+  const bool may_idle = options.idle_timeout > 0s || meeting.seed % 4 == 0;
   for (const Conversation& talk : meeting.clients) {
-    script(sim, talk, is_tight || talk.is_dropped(), choose);
+    script(sim, talk, is_tight || talk.is_dropped(), may_idle, choose);
   }
   sim.run();
 }

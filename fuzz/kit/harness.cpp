@@ -31,6 +31,7 @@ std::optional<Repetition> repetition_in(std::string_view input) {
 void append_repeated(std::string& out, std::string_view text, std::size_t times) {
   const std::size_t start = out.size();
   const std::size_t end = start + times * text.size();
+  out.reserve(end);
   if (times > 0) out += text;
   while (out.size() < end) out.append(out, start, end - out.size());
 }
@@ -74,6 +75,12 @@ std::uint64_t seed_from(std::string_view input) {
 
 std::string expanded(std::string_view input, std::size_t allowance) {
   std::string out;
+  expand(input, allowance, out);
+  return out;
+}
+
+void expand(std::string_view input, std::size_t allowance, std::string& out) {
+  out.clear();
   for (std::size_t brace = 0; (brace = input.find('{')) != std::string_view::npos;) {
     out += input.substr(0, brace);
     input.remove_prefix(brace + 1);
@@ -87,7 +94,6 @@ std::string expanded(std::string_view input, std::size_t allowance) {
     input = repetition->rest;
   }
   out += input;
-  return out;
 }
 
 }  // namespace ae::fuzz

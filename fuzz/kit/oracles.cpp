@@ -11,9 +11,17 @@ namespace ae::fuzz {
 namespace {
 
 constexpr std::size_t most_repeated_bytes = 1'000'000;
-constexpr std::size_t most_bytes_as_words =
-    150'000;  // over twice the longest line that Redis reads
+constexpr std::size_t most_bytes_as_words = 150'000;  // over twice Redis's longest line
 constexpr std::size_t longest_to_trickle = 4096;
+
+// Kept from one input to the next, because under ASan allocating costs more than parsing.
+struct Workspace {
+  std::string expanded;
+  std::string written;
+  Owed owed;
+  Parsed whole;
+  Parsed other;
+} workspace;
 
 // ---- What the claims allow ----------------------------------------------------------------------
 
@@ -53,10 +61,11 @@ bool is_within(const Claims& claims, const Parsed& requests) {
 }
 
 // The input as one request, cut down to the most that the parser claims to read.
-std::string as_request(std::string_view bytes, const Claims& claims) {
+std::string_view as_request(std::string_view bytes, const Claims& claims) {
   std::vector<std::string_view> words = as_words(bytes);
   words.resize(std::min(words.size(), claims.most_elements));
-  std::string wire;
+  std::string& wire = workspace.written;
+  wire.clear();
   write({.type = Type::array, .count = words.size()}, wire);
   for (const std::string_view word : words) {
     write({.type = Type::bulk_string, .text = word.substr(0, claims.longest_string)}, wire);
@@ -85,7 +94,7 @@ bool is_paid(const Owed& owed, const Parsed& parsed) {
 }
 
 std::string described(const Parsed& parsed) {
-  return parsed.wire() + (parsed.failed() ? "<error: " + *parsed.error() + ">" : "");
+  return parsed.wire() + (parsed.failed() ? "<error: " + parsed.error() + ">" : "");
 }
 
 // ---- The oracles --------------------------------------------------------------------------------
@@ -100,27 +109,30 @@ class Examination {
   }
 
   void deliver_whole(std::string_view bytes) const {
-    deliver({bytes, Delivery::whole}, owed_for(bytes));
+    deliver({bytes, Delivery::whole}, owed_for(bytes), workspace.other);
   }
 
   // Returns what the parser makes of the whole.
-  Parsed deliver_each_way(std::string_view bytes) const {
-    const Owed owed = owed_for(bytes);
-    Parsed whole = deliver({bytes, Delivery::whole}, owed);
+  const Parsed& deliver_each_way(std::string_view bytes) const {
+    const Owed* owed = owed_for(bytes);
+    const Parsed& whole = deliver({bytes, Delivery::whole}, owed, workspace.whole);
     if (!claims_.oracles.splitting) return whole;
     for (const Delivery delivery : {Delivery::a_byte_at_a_time, Delivery::in_pieces}) {
       if (delivery == Delivery::a_byte_at_a_time && bytes.size() > longest_to_trickle) continue;
-      require_same_result({bytes, delivery}, whole, deliver({bytes, delivery}, owed));
+      const Sent sent{bytes, delivery};
+      require_same_result(sent, whole, deliver(sent, owed, workspace.other));
     }
     return whole;
   }
 
   void require_round_trip(const Parsed& requests) const {
     if (requests.records().empty() || !is_within(claims_, requests)) return;
-    const std::string bytes = requests.wire();
+    std::string& bytes = workspace.written;
+    bytes.clear();
+    requests.write_to(bytes);
     if (bytes.size() > claims_.longest_message) return;
     const Sent sent{bytes, Delivery::whole};
-    const Parsed again = deliver(sent, {});
+    const Parsed& again = deliver(sent, nullptr, workspace.other);
     if (!again.failed() && again.records() == requests.records()) return;
     show_sent(sent);
     show_difference(bytes, described(again));
@@ -133,12 +145,15 @@ class Examination {
     Delivery delivery;
   };
 
-  [[nodiscard]] Owed owed_for(std::string_view bytes) const {
-    return claims_.oracles.values ? fuzz::owed_for(bytes, messages_, claims_) : Owed{};
+  // Null if values are not checked.
+  [[nodiscard]] const Owed* owed_for(std::string_view bytes) const {
+    if (!claims_.oracles.values) return nullptr;
+    workspace.owed.work_out(bytes, messages_, claims_);
+    return &workspace.owed;
   }
 
-  Parsed deliver(const Sent& sent, const Owed& owed) const {
-    Parsed parsed;
+  const Parsed& deliver(const Sent& sent, const Owed* owed, Parsed& parsed) const {
+    parsed.clear();
     Stream stream{sent.bytes, sent.delivery, seed_, parsed};
     parse_(stream);
     if (claims_.oracles.memory && !may_hold(stream.memory_held(), sent.bytes, claims_)) {
@@ -146,9 +161,9 @@ class Examination {
       std::fprintf(stderr, "It then held %zu bytes.\n", stream.memory_held());
       fail("the parser holds memory out of proportion to its input (oracle memory)");
     }
-    if (!is_paid(owed, parsed)) {
+    if (owed != nullptr && !is_paid(*owed, parsed)) {
       show_sent(sent);
-      show_difference(owed.values.wire(), described(parsed));
+      show_difference(owed->values.wire(), described(parsed));
       if (parsed.failed()) std::fputs("If it refused on purpose, claim that limit.\n", stderr);
       fail(messages_ == Messages::requests
                ? "a well-formed request does not parse as its words (oracle values)"
@@ -162,8 +177,8 @@ class Examination {
     const bool may_fill_a_buffer =
         sent.bytes.size() > std::min(claims_.longest_line, claims_.longest_message);
     if (may_fill_a_buffer && (whole.failed() || split.failed())) return;
-    const bool same_end = claims_.oracles.error_text ? whole.error() == split.error()
-                                                     : whole.failed() == split.failed();
+    const bool same_end = whole.failed() == split.failed() &&
+                          (!claims_.oracles.error_text || whole.error() == split.error());
     const bool same_values = have_same_values(whole, split);
     if (same_end && same_values) return;
     show_sent(sent);
@@ -191,23 +206,26 @@ class Examination {
 
 void check_requests(const ParseStream& parse, std::string_view input, const Claims& claims) {
   const Examination examination{parse, Messages::requests, claims, input};
-  const std::string bytes = expanded(input, most_repeated_bytes);
-  const Parsed requests = examination.deliver_each_way(bytes);
+  expand(input, most_repeated_bytes, workspace.expanded);
+  const std::string_view bytes = workspace.expanded;
+  const Parsed& requests = examination.deliver_each_way(bytes);
   if (claims.oracles.round_trip) examination.require_round_trip(requests);
   if (!claims.oracles.values) return;
   const std::size_t longest = input.size() + most_bytes_as_words;
-  examination.deliver_whole(as_request(std::string_view{bytes}.substr(0, longest), claims));
+  examination.deliver_whole(as_request(bytes.substr(0, longest), claims));
 }
 
 void check_replies(const ParseStream& parse, std::string_view input, const Claims& claims) {
   const Examination examination{parse, Messages::replies, claims, input};
-  examination.deliver_each_way(expanded(input, most_repeated_bytes));
+  expand(input, most_repeated_bytes, workspace.expanded);
+  examination.deliver_each_way(workspace.expanded);
   examination.deliver_each_way(generate_replies(input, claims));
 }
 
 std::vector<std::string_view> as_words(std::string_view bytes) {
+  constexpr std::size_t words_in_most = 16;
   std::vector<std::string_view> words;
-  words.reserve(1 + static_cast<std::size_t>(std::ranges::count(bytes, ' ')));
+  words.reserve(words_in_most);
   for (std::size_t end = 0; (end = bytes.find(' ')) != bytes.npos;) {
     words.push_back(bytes.substr(0, end));
     bytes.remove_prefix(end + 1);

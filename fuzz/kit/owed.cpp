@@ -84,19 +84,20 @@ bool is_plain(Type type, std::string_view text) {
 
 class StrictReader {
  public:
-  StrictReader(std::string_view bytes, Messages messages, const Claims& claims)
-      : rest_(bytes), messages_(messages), claims_(claims) {}
+  StrictReader(std::string_view bytes, Messages messages, const Claims& claims, Parsed& values)
+      : rest_(bytes), messages_(messages), claims_(claims), values_(values) {}
 
-  Owed read() && {
+  // False if it stops before the end.
+  bool read() && {
     while (!rest_.empty()) {
       const std::size_t records_before = values_.records().size();
       const std::size_t bytes_before = rest_.size();
       if (!read_message() || bytes_before - rest_.size() > claims_.longest_message) {
         values_.truncate(records_before);
-        return {.values = std::move(values_)};
+        return false;
       }
     }
-    return {.values = std::move(values_), .is_all = true};
+    return true;
   }
 
  private:
@@ -208,15 +209,16 @@ class StrictReader {
   std::string_view rest_;
   Messages messages_;
   const Claims& claims_;
+  Parsed& values_;
   std::vector<Unfinished> open_;
   Type last_type_ = Type::null;
-  Parsed values_;
 };
 
 }  // namespace
 
-Owed owed_for(std::string_view bytes, Messages messages, const Claims& claims) {
-  return StrictReader{bytes, messages, claims}.read();
+void Owed::work_out(std::string_view bytes, Messages messages, const Claims& claims) {
+  values.clear();
+  is_all = StrictReader{bytes, messages, claims, values}.read();
 }
 
 bool reads(const Claims& claims, Type type) {

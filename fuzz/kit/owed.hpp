@@ -16,9 +16,9 @@ enum class Messages : std::uint8_t { requests, replies };
 struct Owed {
   Parsed values;
   bool is_all = false;  // nothing follows them
-};
 
-Owed owed_for(std::string_view bytes, Messages messages, const Claims& claims);
+  void work_out(std::string_view bytes, Messages messages, const Claims& claims);
+};
 
 // Whether a parser with these claims reads replies of that type.
 bool reads(const Claims& claims, Type type);

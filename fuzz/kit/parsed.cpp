@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "fuzz/harness.hpp"
 
@@ -17,6 +18,17 @@ constexpr std::size_t record_header = 1 + sizeof(std::size_t);
 std::string spelled(auto number) {
   std::array<char, 32> text;
   return {text.data(), std::to_chars(text.data(), text.data() + text.size(), number).ptr};
+}
+
+// These two go a byte at a time, which under ASan is quicker than copying so few.
+void write_number(std::size_t number, std::string& wire) {
+  if (number >= 10) write_number(number / 10, wire);
+  wire += static_cast<char>('0' + number % 10);
+}
+
+void end_line(std::string& wire) {
+  wire += '\r';
+  wire += '\n';
 }
 
 }  // namespace
@@ -49,11 +61,19 @@ void Parsed::aggregate(Type type, std::size_t count) {
 
 void Parsed::record(Type type, std::size_t number, std::string_view text) {
   constexpr std::size_t enough_for_most = 240;
-  require(!error_, "the adapter reports a value after an error");
-  if (records_.empty()) records_.reserve(enough_for_most);
-  std::array<char, record_header> header{static_cast<char>(type)};
-  std::memcpy(&header[1], &number, sizeof number);
-  records_.append(header.data(), header.size()).append(text);
+  require(!failed_, "the adapter reports a value after an error");
+  const std::size_t end = size_ + record_header + text.size();
+  if (end > records_.size()) records_.resize(end + end / 2 + enough_for_most);
+  char* const record = records_.data() + std::exchange(size_, end);
+  *record = static_cast<char>(type);
+  std::memcpy(record + 1, &number, sizeof number);
+  text.copy(record + record_header, text.size());
+}
+
+void Parsed::clear() {
+  size_ = 0;
+  error_.clear();
+  failed_ = false;
 }
 
 Element Parsed::take_element(std::string_view& records) {
@@ -69,16 +89,24 @@ Element Parsed::take_element(std::string_view& records) {
 
 std::string Parsed::wire() const {
   std::string wire;
-  wire.reserve(records_.size());
-  for (std::string_view rest = records_; !rest.empty();) write(take_element(rest), wire);
+  wire.reserve(size_);
+  write_to(wire);
   return wire;
+}
+
+void Parsed::write_to(std::string& wire) const {
+  for (std::string_view rest = records(); !rest.empty();) write(take_element(rest), wire);
 }
 
 void write(const Element& element, std::string& wire) {
   wire += static_cast<char>(element.type);
-  if (is_aggregate(element.type)) wire += spelled(element.count);
-  if (has_length(element.type)) wire.append(spelled(element.text.size())).append("\r\n");
-  wire.append(element.text).append("\r\n");
+  if (is_aggregate(element.type)) write_number(element.count, wire);
+  if (has_length(element.type)) {
+    write_number(element.text.size(), wire);
+    end_line(wire);
+  }
+  if (!element.text.empty()) wire += element.text;
+  end_line(wire);
 }
 
 }  // namespace ae::fuzz

@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
-#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace ae::fuzz {
 
@@ -71,28 +71,37 @@ class Parsed {
   void aggregate(Type type, std::size_t count);
 
   // The parser refuses the stream, and is fed no more. An error reply is a string, not this.
-  void error(std::string_view message) { error_ = message; }
+  void error(std::string_view message) {
+    failed_ = true;
+    error_ = message;
+  }
 
   // The rest is for the oracles.
 
-  [[nodiscard]] bool failed() const { return error_.has_value(); }
-  [[nodiscard]] const std::optional<std::string>& error() const { return error_; }
+  [[nodiscard]] bool failed() const { return failed_; }
+  [[nodiscard]] const std::string& error() const { return error_; }
 
   // Equal elements make equal records. `take_element` reads one from the front.
-  [[nodiscard]] std::string_view records() const { return records_; }
+  [[nodiscard]] std::string_view records() const { return {records_.data(), size_}; }
   static Element take_element(std::string_view& records);
-  void truncate(std::size_t size_of_records) { records_.resize(size_of_records); }
+  void truncate(std::size_t size_of_records) { size_ = size_of_records; }
 
+  // Forgets what was reported, but keeps the memory.
+  void clear();
   [[nodiscard]] std::size_t memory() const { return records_.capacity(); }
 
   // The elements, written as RESP.
   [[nodiscard]] std::string wire() const;
+  void write_to(std::string& wire) const;
 
  private:
   void record(Type type, std::size_t number, std::string_view text);
 
-  std::string records_;
-  std::optional<std::string> error_;
+  // Written in place, since under ASan each append to a string costs as much as parsing a word.
+  std::vector<char> records_;
+  std::size_t size_ = 0;  // of the part that is in use
+  std::string error_;
+  bool failed_ = false;
 };
 
 // Appends the element as RESP.

@@ -26,6 +26,11 @@ std::size_t heap_in_use() {
   return heap.uordblks + heap.hblkhd;
 }
 
+// Signed, because another allocator than the C library's leaves nothing to subtract from.
+std::ptrdiff_t heap_beside(const Parsed& parsed) {
+  return static_cast<std::ptrdiff_t>(heap_in_use()) - static_cast<std::ptrdiff_t>(parsed.memory());
+}
+
 // The memory in which pieces are handed over. They lie apart, and only the latest may be read. A
 // block for each would show the same faults, but allocating them would take most of a run.
 class Tray {
@@ -77,14 +82,14 @@ Stream::Stream(std::string_view bytes, Delivery delivery, std::uint64_t seed, Pa
       random_(seed),
       parsed_(&parsed) {
   tray.make_room(bytes.size());
-  heap_at_start_ = heap_in_use();
+  heap_at_start_ = heap_beside(parsed);
 }
 
 std::string_view Stream::next() {
   tray.clear();
   if (rest_.empty() || parsed_->failed()) {
-    const std::size_t heap = heap_in_use();
-    memory_held_ = heap - std::min(heap, heap_at_start_ + parsed_->memory());
+    const std::ptrdiff_t growth = heap_beside(*parsed_) - heap_at_start_;
+    memory_held_ = static_cast<std::size_t>(std::max<std::ptrdiff_t>(growth, 0));
     return {};
   }
   const std::string_view piece = rest_.substr(0, next_size());

@@ -32,7 +32,7 @@ class Stream {
   std::uint64_t size_in_bits_;
   sim::Random random_;
   Parsed* parsed_;
-  std::size_t heap_at_start_ = 0;
+  std::ptrdiff_t heap_at_start_ = 0;
   std::size_t memory_held_ = 0;
 };
 

@@ -185,7 +185,8 @@ TEST(Owed, IsNothingWhereSoundParsersDiffer) {
                             "$9223372036854775807\r\n",
                             "%9223372036854775807\r\n",
                             "\r\n"}) {
-    const fuzz::Owed owed = owed_for(std::string{"+OK\r\n"} + reply, fuzz::Messages::replies, {});
+    fuzz::Owed owed;
+    owed.work_out(std::string{"+OK\r\n"} + reply, fuzz::Messages::replies, {});
     EXPECT_EQ(owed.values.wire(), "+OK\r\n") << reply;
     EXPECT_FALSE(owed.is_all) << reply;
   }
@@ -195,7 +196,8 @@ TEST(ReplyGenerator, MakesEveryTypeAndOnlyRepliesThatAreOwed) {
   std::set<fuzz::Type> types;
   for (const std::string& input : noise(2000)) {
     const std::string stream = fuzz::generate_replies(input, {});
-    const fuzz::Owed owed = owed_for(stream, fuzz::Messages::replies, {});
+    fuzz::Owed owed;
+    owed.work_out(stream, fuzz::Messages::replies, {});
     EXPECT_TRUE(owed.is_all) << stream.substr(0, 300);
     for (std::string_view records = owed.values.records(); !records.empty();) {
       types.insert(fuzz::Parsed::take_element(records).type);

@@ -83,7 +83,7 @@ void parse_through_c(ae_fuzz_stream* stream) {
     type == fuzz::Type::array ? ae_fuzz_aggregate(stream, '*', count)
                               : ae_fuzz_string(stream, '$', text.data(), text.size());
   }
-  if (parsed.failed()) ae_fuzz_error(stream, parsed.error()->data(), parsed.error()->size());
+  if (parsed.failed()) ae_fuzz_error(stream, parsed.error().data(), parsed.error().size());
 }
 
 TEST(CInterface, TakesClaimsWithZeroForTheDefault) {
