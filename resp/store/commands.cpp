@@ -114,7 +114,9 @@ void dispatch(const Command* command, const Call& call) {
 
 Key first_key(const Store& store, const Command* command, Request request) {
   const bool has_key = command != nullptr && command->keys != Command::Keys::none;
-  return has_key && request.size() > 1 ? store.key(request[1]) : Key{};
+  if (!has_key || request.size() < 2) return {};
+  // Copying the whole key would load as one what has just been stored as two, which is a stall.
+  return {request[1], store.key(request[1]).hash};
 }
 
 void multi(const Call& call) {

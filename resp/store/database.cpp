@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <iterator>
@@ -86,7 +87,8 @@ struct Database::Tables {
     bool operator()(const Slot& slot, Deadline deadline) const {
       return slot.hash == deadline.hash && slot.entry->expiry() == deadline.time;
     }
-    bool operator()(const Slot& slot, Prefetch /*sought*/) const {
+    bool operator()(const Slot& slot, Prefetch sought) const {
+      if (slot.hash != sought.hash) return false;
       prefetch_entry(slot.entry.get());
       return true;
     }
@@ -101,8 +103,16 @@ struct Database::Tables {
     return slot == set.end() ? nullptr : &*slot;
   }
 
+  // The same, but with no search if the keys come in the order in which they were prefetched.
+  const Slot* find_next(const Key& key) {
+    if (awaited.empty() || !Matches{}(*awaited.front(), key)) return find(key);
+    return std::exchange(awaited, awaited.subspan(1)).front();
+  }
+
   ShardedSet<Set> slots;
   absl::btree_multiset<Deadline> deadlines;
+  std::array<const Slot*, 64> prefetched{};
+  std::span<const Slot*> awaited;  // of those. Whatever may move or remove a slot empties it
 };
 
 // Tables that are being taken apart, from the last shard to the first.
@@ -110,10 +120,10 @@ struct Database::Flushed {
   // Frees this many keys, and as many deadlines. The keys of a shard come in no fixed order, so it
   // takes each to be of the average size, and then every run frees them at the same pace.
   void free_some(std::size_t keys) {
-    auto& [slots, deadlines] = *tables;
+    auto& deadlines = tables->deadlines;
     const auto count = static_cast<std::ptrdiff_t>(std::min(keys, deadlines.size()));
     deadlines.erase(deadlines.begin(), std::next(deadlines.begin(), count));
-    for (auto& shards = slots.shards(); !shards.empty(); shards.pop_back(), next.reset()) {
+    for (auto& shards = tables->slots.shards(); !shards.empty(); shards.pop_back(), next.reset()) {
       const Tables::Set& set = shards.back().set;
       if (!next) next = set.begin();
       for (; *next != set.end(); ++*next) {
@@ -133,7 +143,7 @@ Database::Database() = default;
 Database::~Database() = default;
 
 const Entry* Database::find(const Key& key) const {
-  const Slot* slot = tables_ ? tables_->find(key) : nullptr;
+  const Slot* slot = tables_ ? tables_->find_next(key) : nullptr;
   return slot == nullptr ? nullptr : slot->entry.get();
 }
 
@@ -149,8 +159,14 @@ std::optional<Key> Database::first_to_expire_before(UnixTime time) const {
 // Unless it is flattened, GCC takes the first pass for calls without effect, and removes it.
 [[gnu::flatten]] void Database::prefetch(std::span<const Key> keys) const {
   if (!tables_) return;
+  auto& prefetched = tables_->prefetched;
+  keys = keys.first(std::min(keys.size(), prefetched.size()));
   for (const Key& key : keys) tables_->slots.set_for(key.hash).prefetch(key);
-  for (const Key& key : keys) static_cast<void>(tables_->find(Prefetch{key.hash}));
+  std::size_t found = 0;
+  for (const Key& key : keys) {
+    if (const Slot* slot = tables_->find(Prefetch{key.hash})) prefetched[found++] = slot;
+  }
+  tables_->awaited = std::span{prefetched}.first(found);
 }
 
 Position Database::visit_some(Position from, const std::function<bool(const Entry&)>& visit) const {
@@ -177,7 +193,7 @@ Position Database::visit_some(Position from, const std::function<bool(const Entr
 
 void Database::assign(const Key& key, std::string_view value, Expiry expiry) {
   if (!tables_) tables_ = std::make_unique<Tables>();
-  const Slot* slot = tables_->find(key);
+  const Slot* slot = tables_->find_next(key);
   if (slot != nullptr) {
     const std::size_t old_size = slot->entry->value_size_;
     fill(*slot, key, value);
@@ -244,6 +260,7 @@ void Database::set_expiry(const Key& key, Expiry expiry) {
 }
 
 void Database::erase(const Key& key) noexcept {
+  tables_->awaited = {};
   Tables::Set& set = tables_->slots.set_for(key.hash);
   const auto slot = set.find(key);
   reschedule(*slot, std::nullopt);
@@ -315,6 +332,7 @@ void Database::fill(const Slot& slot, const Key& key, std::string_view value) {
 }
 
 const Database::Slot& Database::insert(Slot slot) {
+  tables_->awaited = {};
   const auto move_out = [](const Slot& old) { return Slot{old.hash, std::move(old.entry)}; };
   Tables::Set& set = tables_->slots.set_with_room_for(slot.hash, move_out);
   return *[&]() noexcept { return set.insert(std::move(slot)).first; }();

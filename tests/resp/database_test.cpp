@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <set>
+#include <vector>
 
 #include "resp/server/reclaimer.hpp"
 #include "tests/resp/harness.hpp"
@@ -43,6 +44,30 @@ TEST(Database, AgreesWithAMapThroughSplitsAndFlushes) {
   while (store.free_flushed_keys(10'000)) {
   }
   EXPECT_EQ(database.memory(), 0);
+}
+
+TEST(Database, FindsWhatItPrefetchedThoughKeysComeAndGoMeanwhile) {
+  Store store{1};
+  Database& database = store.databases[0];
+  std::vector<std::string> names;
+  while (names.size() < 100) names.push_back(std::to_string(names.size()));
+  std::vector<Key> keys;
+  for (const std::string& name : names) keys.push_back(store.key(name));
+  const auto holds_its_name = [&](const Key& key) {
+    const Entry* entry = database.find(key);
+    return entry != nullptr && entry->value() == key.name;
+  };
+
+  for (std::size_t added = 0; added < keys.size(); ++added) {
+    database.prefetch(keys);
+    database.assign(keys[added], names[added], {});  // which now and then moves every slot
+    for (std::size_t i = 0; i < keys.size(); ++i) ASSERT_EQ(holds_its_name(keys[i]), i <= added);
+  }
+  for (std::size_t erased = 0; erased < keys.size(); ++erased) {
+    database.prefetch(keys);
+    database.erase(keys[erased]);
+    for (std::size_t i = 0; i < keys.size(); ++i) ASSERT_EQ(holds_its_name(keys[i]), i > erased);
+  }
 }
 
 TEST(Database, AVisitMeetsEachKeyOnceWhileTheTableGrows) {
