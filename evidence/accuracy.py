@@ -35,7 +35,8 @@ def alarms() -> str:
     named = sum(len(verdict.broken) for verdict in verdicts)
     return (f"All {len(verdicts):,} mixtures exit 0, and none names a clause that was not "
             f"switched. Between them they have {switched:,} switches on, and {named:,} SHOULDs "
-            f"are reported. Each meets {switches.SCENARIOS:,} scenarios, from a seed of its own.")
+            f"are reported. Each has a seed of its own. Every twentieth meets a default run of "
+            f"{switches.DEFAULT_RUN:,} scenarios, and the others {switches.SCENARIOS:,}.")
 
 
 def past_bugs() -> list[Fault]:

@@ -35,6 +35,7 @@ SUBTLE_FAULTS = {
     "abort-at-5000th-timer FILE-9 NEST-3": {"CALL-1", "FILE-9", "NEST-3"},
 }
 SCENARIOS = 5000
+DEFAULT_RUN = 50_000  # which is shared among several processes of the subject
 
 
 def clauses_at(*levels: str) -> list[str]:
@@ -95,7 +96,9 @@ class Judge:
 
     def mixtures(self, seeds: Iterable[int]) -> list[Verdict]:
         with ThreadPoolExecutor(self.jobs) as pool:
-            return [*pool.map(lambda seed: self.check(mixture(seed), seed=seed), seeds)]
+            return [*pool.map(lambda seed: self.check(
+                mixture(seed), seed=seed,
+                scenarios=DEFAULT_RUN if seed % 20 == 0 else SCENARIOS), seeds)]
 
 
 def mixture(seed: int) -> list[str]:

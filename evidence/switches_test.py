@@ -79,6 +79,15 @@ class Switches(unittest.TestCase):
     def test_the_subject_that_frees_a_running_timer_gets_the_same_report_each_time(self) -> None:
         self.assertEqual(JUDGE.check(["free-on-delete"]), JUDGE.check(["free-on-delete"]))
 
+    def test_the_report_is_the_same_on_one_processor(self) -> None:
+        faults = ["FILE-9", "NEST-3", "TIME-3", "free-on-delete"]
+        on_all = JUDGE.check(faults, scenarios=30_000)
+        allowed = os.sched_getaffinity(0)
+        self.addCleanup(os.sched_setaffinity, 0, allowed)
+        os.sched_setaffinity(0, {min(allowed)})
+        self.assertEqual(JUDGE.check(faults, scenarios=30_000), on_all)
+        self.assertEqual(on_all.report["cases"], 30_000)
+
     def test_a_wasted_wake_up_near_a_hazard_or_a_hook_breaks_no_must(self) -> None:
         in_a_hook = "timer t1 1ms\n  finalizer\nbefore-sleep on\n  sleep 1ms\ncancel t1\nrun all"
         nested = "timer t1 1ms\ncancel t1\ntimer t2 0ms\n  cancel t2\n  run all\nrun all"

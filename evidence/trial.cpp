@@ -60,8 +60,8 @@ std::string judge(const std::string& poller, std::uint64_t seed, Mode mode,
   const Micros patience = mode == Mode::first ? Millis{2000} : Millis{60'000};
   Plan plan{.seed = seed, .shards = configurations.size()};
   if (mode != Mode::findings) plan.stops_at = [](Clause) { return true; };
-  plan.on_progress = [&](const Findings& findings) {
-    if (findings.failures.empty()) ++scenarios;
+  plan.on_progress = [&](std::size_t clauses_broken) {
+    if (clauses_broken == 0) ++scenarios;
     allow(patience);
   };
   for (const Configuration& configuration : configurations) {

@@ -9,12 +9,13 @@ set(interpreter_sources scenario/scenario.cpp subjects/interpreter.cpp subjects/
 add_library(ae_interpreter STATIC ${interpreter_sources})
 target_link_libraries(ae_interpreter PUBLIC ae::sim)
 
+find_package(Threads REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      checker/*.cpp scenario/*.cpp search/*.cpp subjects/*.cpp)
 list(REMOVE_ITEM sources ${interpreter_sources} subjects/real_world.cpp)
 add_library(ae_properties STATIC ${sources})
 target_include_directories(ae_properties PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/generated>)
-target_link_libraries(ae_properties PUBLIC ae_interpreter fmt::fmt)
+target_link_libraries(ae_properties PUBLIC ae_interpreter fmt::fmt Threads::Threads)
 
 if(NOT AE_BUILD_PROPERTIES AND NOT AE_BUILD_TESTS)
   return()

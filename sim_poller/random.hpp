@@ -13,11 +13,13 @@ class Random {
   explicit constexpr Random(std::uint64_t seed) : state_(seed) {}
 
   constexpr std::uint64_t next() {
-    std::uint64_t z = state_ += 0x9e3779b97f4a7c15;
+    std::uint64_t z = state_ += stride;
     z = (z ^ (z >> 30U)) * 0xbf58476d1ce4e5b9;
     z = (z ^ (z >> 27U)) * 0x94d049bb133111eb;
     return z ^ (z >> 31U);
   }
+
+  constexpr void skip(std::uint64_t count) { state_ += count * stride; }
 
   // From 0 to bound - 1.
   constexpr std::uint64_t below(std::uint64_t bound) { return next() % bound; }
@@ -30,6 +32,8 @@ class Random {
   }
 
  private:
+  static constexpr std::uint64_t stride = 0x9e3779b97f4a7c15;
+
   std::uint64_t state_;
 };
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <atomic>
 
 #include "conformance/ae/assessment.hpp"
 #include "conformance/ae/evidence.hpp"
@@ -38,17 +39,18 @@ class Progress {
     if (on_terminal_) std::fputs("\r\033[K", stderr);
   }
 
-  void count(const Findings& findings) {
+  void count(std::size_t broken) {
     constexpr std::uint64_t interval = 500;
-    if (++done_ % interval != 0 || !on_terminal_) return;
-    fmt::print(stderr, "\r{} of {} scenarios, {} clauses broken", done_, total_,
-               findings.failures.size());
+    if (!on_terminal_) return;
+    const std::uint64_t done = ++done_;
+    if (done % interval != 0) return;
+    fmt::print(stderr, "\r{} of {} scenarios, {} clauses broken", done, total_, broken);
   }
 
  private:
   bool on_terminal_ = isatty(STDERR_FILENO) != 0;
   std::uint64_t total_;
-  std::uint64_t done_ = 0;
+  std::atomic<std::uint64_t> done_ = 0;
 };
 
 // What is to be judged.
@@ -152,7 +154,7 @@ ExitStatus check_subject(const SubjectOptions& subject, JudgeOptions& options,
   if (plan.exhaustive) plan.scenarios *= candidate.loops.size();
   Report report = [&] {
     Progress progress{plan.scenarios / options.shards};
-    plan.on_progress = [&](const Findings& findings) { progress.count(findings); };
+    plan.on_progress = [&](std::size_t broken) { progress.count(broken); };
     return assess(candidate, plan);
   }();
   if (subject.target) add_evidence(report.rows, *subject.target, candidate.loops.front().dialect);

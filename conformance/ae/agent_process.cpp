@@ -77,9 +77,20 @@ AgentProcess::AgentProcess(const Binary& binary, int memory) {
   const timeval period{0, std::chrono::microseconds{Watchdog::tick}.count()};
   setsockopt(socket_->get(), SOL_SOCKET, SO_RCVTIMEO, &period, sizeof period);
 
-  id_ = posix::number(fork()).or_throw("fork");
-  if (id_ == 0)
-    become_subject(binary, {memory, their_socket.get(), agent.get()}, their_errors.get());
+  // PR_SET_PDEATHSIG fires when the thread that forked ends, so that thread lasts as long as this.
+  std::packaged_task<pid_t()> start{[&] {
+    const pid_t child = posix::number(fork()).or_throw("fork");
+    if (child == 0)
+      become_subject(binary, {memory, their_socket.get(), agent.get()}, their_errors.get());
+    return child;
+  }};
+  std::future<pid_t> started = start.get_future();
+  parent_thread_ = std::async(
+      std::launch::async, [start = std::move(start), lifetime = lifetime_.get_future()]() mutable {
+        start();
+        lifetime.wait();
+      });
+  id_ = started.get();
   setpgid(id_, id_);
 }
 

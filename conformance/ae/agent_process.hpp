@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <future>
 #include <optional>
 #include <string>
 #include <variant>
@@ -37,6 +38,8 @@ class AgentProcess {
   std::optional<RealDescriptor> socket_;
   std::optional<RealDescriptor> errors_;
   pid_t id_ = 0;
+  std::future<void> parent_thread_;
+  std::promise<void> lifetime_;  // whose end lets that thread go
 };
 
 properties::Died death_from(int wait_status);

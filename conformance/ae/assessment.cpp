@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <future>
 #include <utility>
 
 #include "conformance/ae/command.hpp"
@@ -86,6 +87,22 @@ std::string dialect_text(const Candidate& candidate) {
   return fmt::format("each of {}", fmt::join(names, ", "));
 }
 
+// Shards of shards, so that each loop meets different scenarios.
+std::vector<std::future<Findings>> start_campaigns(const std::vector<Probed>& loops, Plan plan) {
+  const std::uint64_t outer_shards = plan.shards;
+  if (!plan.exhaustive) plan.shards *= loops.size();
+  std::vector<std::future<Findings>> campaigns;
+  for (const Probed& loop : loops) {
+    campaigns.push_back(std::async(std::launch::async, [&loop, plan] {
+      Campaign campaign{*loop.subject, loop.dialect};
+      campaign.run(plan);
+      return campaign.findings();
+    }));
+    if (!plan.exhaustive) plan.shard += outer_shards;
+  }
+  return campaigns;
+}
+
 }  // namespace
 
 Candidate candidate_for(const Target& target) {
@@ -110,7 +127,7 @@ Candidate the_reference(const std::string& poller, const std::string& clock) {
   return candidate;
 }
 
-Report assess(const Candidate& candidate, Plan plan) {
+Report assess(const Candidate& candidate, const Plan& plan) {
   Report report{.tool = "ae-conform",
                 .spec_version = std::string{spec::version},
                 .subject = candidate.name,
@@ -121,14 +138,10 @@ Report assess(const Candidate& candidate, Plan plan) {
                            Outcome::unsupported});
   }
 
-  // Shards of shards, so that each loop meets different scenarios.
-  const std::uint64_t outer_shards = plan.shards;
-  if (!plan.exhaustive) plan.shards *= candidate.loops.size();
-  for (const Probed& loop : candidate.loops) {
-    Campaign campaign{*loop.subject, loop.dialect};
-    campaign.run(plan);
-    if (!plan.exhaustive) plan.shard += outer_shards;
-    const Findings& findings = campaign.findings();
+  std::vector<std::future<Findings>> campaigns = start_campaigns(candidate.loops, plan);
+  for (std::size_t index = 0; index < campaigns.size(); ++index) {
+    const Probed& loop = candidate.loops[index];
+    const Findings findings = campaigns[index].get();
     report.cases += findings.scenarios;
     const std::string where =
         candidate.is_the_reference ? fmt::format("with {}, ", as_options(loop.name)) : "";

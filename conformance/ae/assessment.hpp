@@ -26,6 +26,6 @@ Candidate the_reference(const std::string& poller = {}, const std::string& clock
 
 // Gives a verdict for every clause. Generated scenarios are shared among the candidate's loops, and
 // enumerated ones are run on each.
-Report assess(const Candidate& candidate, properties::Plan plan);
+Report assess(const Candidate& candidate, const properties::Plan& plan);
 
 }  // namespace ae::conformance

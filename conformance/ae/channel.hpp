@@ -2,12 +2,13 @@
 
 #include <sys/types.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <optional>
-#include <string_view>
 
 #include "conformance/ae/agent/crash.hpp"
 #include "conformance/ae/agent/entry_points.hpp"
@@ -38,6 +39,7 @@ inline constexpr const char* errors_variable = "AE_CONFORM_ERRORS";
 // The agent maps this for reading only, and the judge never reads it.
 struct Request {
   EntryPoints entry_points;
+  bool wants_stacks;                    // of crashes
   std::optional<std::size_t> abort_at;  // an index in the trace, to learn the stack there
   properties::Dialect dialect;
   std::uint64_t seed;
@@ -47,12 +49,11 @@ struct Request {
 
 struct SealedRecord {
   properties::Record record;
-  std::size_t seal;
+  std::uint64_t seal;
 };
 
-inline std::size_t seal_of(const properties::Record& record, std::size_t index) {
-  const std::string_view bytes{reinterpret_cast<const char*>(&record), sizeof record};
-  return std::hash<std::string_view>{}(bytes) + index;
+inline std::uint64_t seal_of(const properties::Record& record, std::size_t index) {
+  return XXH3_64bits(&record, sizeof record) + index;
 }
 
 struct Results {

@@ -86,16 +86,19 @@ class Rerun {
   Rerun(Binary binary, const Dialect& dialect)
       : binary_(std::move(binary)), dialect_(dialect), debug_info_(binary_.path) {
     binary_.environment.push_back(fmt::format("{}={}", channel::errors_variable, errors_.native()));
+    write_file(errors_, "");
+    subject_ = start_subject(
+        binary_, {[this](const Crash& crash) { crash_ = crash; }, [this] { return abort_at_; }});
   }
 
   void run(const Series& series, std::optional<std::size_t> abort_at = {}) {
-    write_file(errors_, "");
+    subject_->refresh();
+    fs::resize_file(errors_, 0);
     crash_.reset();
-    const auto subject =
-        start_subject(binary_, {[this](const Crash& crash) { crash_ = crash; }, abort_at});
+    abort_at_ = abort_at;
     for (const Scenario& scenario : series) {
       for (std::size_t time = 0; time < scenario.times && !crash_; ++time) {
-        const Trace trace = subject->run(scenario, dialect_);
+        const Trace trace = subject_->run(scenario, dialect_);
         trace_.assign(trace.begin(), trace.end());
       }
     }
@@ -182,6 +185,8 @@ class Rerun {
   TemporaryFolder folder_{"ae-conform-"};
   fs::path errors_ = folder_.path() / "errors";
   std::optional<Crash> crash_;
+  std::optional<std::size_t> abort_at_;
+  std::unique_ptr<Subject> subject_;
   std::vector<Record> trace_;
 };
 

@@ -1,5 +1,6 @@
 #include "conformance/ae/foreign_subject.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
@@ -15,6 +16,7 @@
 
 #include "conformance/ae/agent_process.hpp"
 #include "conformance/ae/channel.hpp"
+#include "conformance/ae/shared_processor.hpp"
 #include "properties/scenario/trace_text.hpp"
 #include "properties/scenario/trace_validation.hpp"
 #include "properties/subjects/probe.hpp"
@@ -80,14 +82,25 @@ class ForeignSubject final : public Subject {
   ForeignSubject(Binary binary, Observer observer)
       : binary_(std::move(binary)), observer_(std::move(observer)) {
     request_->entry_points = binary_.entry_points;
-    request_->abort_at = observer_.abort_at;
+    request_->wants_stacks = observer_.on_death != nullptr;
     start();
   }
 
   [[nodiscard]] Dialect declared_dialect() const override { return declared_; }
   [[nodiscard]] bool is_fresh() const override { return is_fresh_; }
 
+  [[nodiscard]] std::unique_ptr<Subject> twin() const override { return start_subject(binary_); }
+
+  void work(const std::function<void()>& runs) override {
+    SharedProcessor processor;
+    processor_ = &processor;
+    const absl::Cleanup forget{[this] { processor_ = nullptr; }};
+    runs();
+  }
+
   Trace run(const Scenario& scenario, const Dialect& dialect) override {
+    if (processor_ != nullptr) processor_->before_a_turn({agent_->id(), worker_});
+    if (observer_.abort_at) request_->abort_at = observer_.abort_at();
     request_->dialect = dialect;
     request_->seed = scenario.seed;
     request_->step_count = scenario.steps.size();
@@ -183,6 +196,7 @@ class ForeignSubject final : public Subject {
   Mapped<channel::Request> request_{memory_, 0};
   Mapped<channel::Results> results_{memory_, channel::results_offset};
   std::optional<AgentProcess> agent_;
+  SharedProcessor* processor_ = nullptr;
   std::vector<Record> trace_;
   Dialect declared_;
   pid_t worker_ = 0;

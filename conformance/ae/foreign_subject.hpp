@@ -12,7 +12,7 @@ namespace ae::conformance {
 // For whoever wants more of a run than its trace.
 struct Observer {
   std::function<void(const Crash&)> on_death{};
-  std::optional<std::size_t> abort_at{};  // an index in the trace
+  std::function<std::optional<std::size_t>()> abort_at{};  // an index in the next trace
 };
 
 // The ae inside someone else's binary. It runs in child processes, so that a crash, an abort or a

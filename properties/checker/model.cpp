@@ -1,6 +1,7 @@
 #include "properties/checker/model.hpp"
 
 #include <algorithm>
+#include <concepts>
 #include <ranges>
 #include <utility>
 
@@ -10,20 +11,24 @@ namespace {
 // Beyond the reach of any scenario, and far from overflow.
 constexpr Micros far = std::chrono::years{50'000};
 
-template <class Batch>
-auto* find_entry(Batch& batch, int fd) {
-  const auto found = std::ranges::lower_bound(batch, fd, {}, &Entry::fd);
-  return found != batch.end() && found->fd == fd ? &*found : nullptr;
+// In a vector that is sorted by the key. Keys are mostly consecutive, so a guess saves the search.
+template <class Item, std::integral Key>
+const Item* find_sorted(const std::vector<Item>& items, Key Item::* key, Key wanted) {
+  if (items.empty()) return nullptr;
+  const auto guess = static_cast<std::size_t>(wanted) - static_cast<std::size_t>(items[0].*key);
+  if (guess < items.size() && items[guess].*key == wanted) return &items[guess];
+  const auto found = std::ranges::lower_bound(items, wanted, {}, key);
+  return found != items.end() && (*found).*key == wanted ? &*found : nullptr;
 }
 
 }  // namespace
 
 // ---- Questions ----------------------------------------------------------------------------------
 
-Entry entry_for(int fd, const Slot& slot) {
+Entry entry_for(const Slot& slot) {
   const Readiness& truth = slot.truth;
   const bool troubled = truth.hang_up || truth.error;
-  Entry entry{.fd = fd};
+  Entry entry{.fd = slot.fd};
   entry.ready = slot.mask & (only_if(truth.in, readable) | only_if(truth.out, writable));
   entry.allowed = entry.ready | only_if(troubled, directions);
   entry.owed =
@@ -33,31 +38,35 @@ Entry entry_for(int fd, const Slot& slot) {
   return entry;
 }
 
-const Entry* Iteration::entry(int fd) const { return find_entry(batch, fd); }
-Entry* Iteration::entry(int fd) { return find_entry(batch, fd); }
+const Entry* Iteration::entry(int fd) const { return find_sorted(batch, &Entry::fd, fd); }
+Entry* Iteration::entry(int fd) { return const_cast<Entry*>(std::as_const(*this).entry(fd)); }
 
 const Slot& Model::slot(int fd) const {
   static constexpr Slot empty{};
-  const auto found = slots.find(fd);
-  return found == slots.end() ? empty : found->second;
+  const Slot* const found = find_sorted(slots, &Slot::fd, fd);
+  return found == nullptr ? empty : *found;
+}
+
+Slot& Model::slot_to_change(int fd) {
+  if (const Slot* found = find_sorted(slots, &Slot::fd, fd)) return *const_cast<Slot*>(found);
+  return *slots.insert(std::ranges::upper_bound(slots, fd, {}, &Slot::fd), {.fd = fd});
 }
 
 int Model::highest_registered() const {
-  for (const auto& [fd, slot] : slots | std::views::reverse) {
-    if (slot.mask != 0) return fd;
+  for (const Slot& slot : slots | std::views::reverse) {
+    if (slot.mask != 0) return slot.fd;
   }
   return -1;
 }
 
 const Timer* Model::timer_labelled(int label) const {
-  const auto found = std::ranges::lower_bound(by_label_, label, {}, &Labelled::label);
-  return found == by_label_.end() || found->label != label ? nullptr : &timers[found->index];
+  const Labelled* const found = find_sorted(by_label_, &Labelled::label, label);
+  return found == nullptr ? nullptr : &timers[found->index];
 }
 
 // Ids increase, or else TIME-1 has ended the reading of the trace.
 const Timer* Model::timer_with_id(std::int64_t id) const {
-  const auto found = std::ranges::lower_bound(timers, id, {}, &Timer::id);
-  return found == timers.end() || found->id != id ? nullptr : &*found;
+  return find_sorted(timers, &Timer::id, id);
 }
 
 bool Model::is_in_a_batch() const {
@@ -153,7 +162,7 @@ void Model::apply(const Done<Resize>& done) {
 void Model::apply(const Done<Watch>& done) {
   const Watch& call = done.call;
   if (done.value != ae_ok || call.fd < 0) return;
-  Slot& changed = slots[call.fd];
+  Slot& changed = slot_to_change(call.fd);
   if (!any(changed.mask | call.mask, directions)) return;
   changed.mask |= call.mask;
   changed.data = call.data;
@@ -163,7 +172,7 @@ void Model::apply(const Done<Watch>& done) {
 
 void Model::apply(const Unwatch& call) {
   if (slot(call.fd).mask == 0) return;
-  Slot& changed = slots[call.fd];
+  Slot& changed = slot_to_change(call.fd);
   const int deleted = changed.mask & call.mask & directions;
   changed.mask &= ~(call.mask | only_if(any(call.mask, writable), barrier));
   if (!any(changed.mask, directions)) changed.mask = changed.data = 0;
@@ -229,7 +238,7 @@ void Model::apply(const IterationPolls& /*poll*/) {
 }
 
 void Model::apply(const Delivered& delivered) { delivered_[delivered.fd] = delivered.mask; }
-void Model::apply(const Readiness& truth) { slots[truth.fd].truth = truth; }
+void Model::apply(const Readiness& truth) { slot_to_change(truth.fd).truth = truth; }
 
 void Model::apply(const IterationWoke& woke) {
   Iteration& current = iterations.back();
@@ -239,12 +248,12 @@ void Model::apply(const IterationWoke& woke) {
   current.batch.clear();
   lowest_since_poll_ = highest_since_poll_ = now;
   if (woke.how == PollEnd::failed) return;
-  for (auto& [fd, watched] : slots) {
+  for (Slot& watched : slots) {
     if (watched.mask == 0) continue;
     ++current.occupied_slots;
-    Entry entry = entry_for(fd, watched);
+    Entry entry = entry_for(watched);
     if (woke.how == PollEnd::batch_full) {
-      const int delivered = delivered_[fd];
+      const int delivered = delivered_[watched.fd];
       entry.left_out = entry.owed != 0 && delivered == 0;
       entry.ready &= delivered;
       entry.owed &= delivered;

@@ -57,11 +57,12 @@ struct Slot {
     return direction == readable ? reader : writer;
   }
 
+  int fd = 0;
   int mask = 0;
-  std::optional<Proc> reader;  // the last registered: deletion does not forget it
-  std::optional<Proc> writer;
+  std::optional<Proc> reader{};  // the last registered: deletion does not forget it
+  std::optional<Proc> writer{};
   int data = 0;
-  Readiness truth;
+  Readiness truth{};
   int reported = 0;  // the directions in the latest batch
 };
 
@@ -83,7 +84,7 @@ struct Entry {
 };
 
 // What a poll that returned now would make of an occupied slot. It allows nothing if it is idle.
-Entry entry_for(int fd, const Slot& slot);
+Entry entry_for(const Slot& slot);
 
 // Deadlines are readings of the subject's clock, known only to within an interval.
 struct Timer {
@@ -218,7 +219,7 @@ class Model {
   bool dont_wait = false;
   bool has_before_sleep = false;
   bool has_after_sleep = false;
-  std::map<int, Slot> slots;
+  std::vector<Slot> slots;    // by descriptor
   std::vector<Timer> timers;  // in order of creation
 
   Tick latest_outermost_pass = 0;
@@ -233,6 +234,7 @@ class Model {
   };
 
   Timer* find(const Timer* timer) { return const_cast<Timer*>(timer); }
+  Slot& slot_to_change(int fd);
   void arm(Timer& timer, Millis delay, Timer::ArmedBy by);
   void enter(Phase phase);
 

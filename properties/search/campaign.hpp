@@ -1,55 +1,34 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
-#include <optional>
-#include <utility>
+#include <memory>
 #include <vector>
 
-#include "properties/search/casebook.hpp"
-#include "properties/search/enumeration.hpp"
-#include "properties/search/examiner.hpp"
-#include "properties/search/inquiry.hpp"
+#include "properties/search/lane.hpp"
+#include "properties/search/plan.hpp"
+#include "properties/search/team.hpp"
 
 namespace ae::properties {
 
 enum class Stopped : std::uint8_t { no, at_a_failure, out_of_patience };
 
-struct Findings {
-  Reach reach;
-  std::map<Clause, Failure> failures;
-  std::map<Clause, std::chrono::duration<double>> time;  // spent on the scenarios aimed at each
-  std::uint64_t scenarios = 0;
-  std::uint64_t steps = 0;
+struct Findings : Tally {
+  std::map<Clause, Failure> failures{};
   Stopped stopped = Stopped::no;
 };
 
-struct Plan {
-  std::uint64_t seed = 1;
-  std::uint64_t scenarios = 50'000;
-  std::vector<Clause> aims{};  // every clause, if empty
-
-  // Of every `shards` scenarios of the whole run, this one takes the one numbered `shard`, from 0.
-  std::uint64_t shard = 0;
-  std::uint64_t shards = 1;
-
-  std::function<void(const Findings&)> on_progress{};
-  std::function<bool(Clause)> stops_at{};  // whether a failure of this clause ends the run
-  std::optional<Scope> exhaustive{};       // all of its scenarios, in place of generated ones
-};
-
-// Judges a subject on scenarios one by one. It inquires into each new breach, and from then on
-// looks past that defect, so that one does not hide another.
+// Judges a subject on many scenarios, and comes out with one finding for each defect.
+//
+// A long run is shared among lanes, each with a thread and a twin of the subject. Their number
+// follows from the length of the run alone, so the findings are the same on any machine.
 class Campaign {
  public:
-  Campaign(Subject& subject, const Dialect& dialect, Shrinking shrinking = Shrinking::on)
-      : examiner_(subject, dialect), shrinking_(shrinking) {}
+  Campaign(Subject& subject, const Dialect& dialect, Shrinking shrinking = Shrinking::on);
 
   void judge(const Scenario& scenario);
-
-  // Generates scenarios, aimed at each clause in turn, or enumerates them.
   void run(const Plan& plan);
 
   // Judges a series as `run` would, and gives the clauses that head what it shows.
@@ -58,26 +37,26 @@ class Campaign {
   [[nodiscard]] const Findings& findings() const { return findings_; }
 
   // What generated scenarios had better keep clear of.
-  [[nodiscard]] const ClauseSet& known() const { return casebook_.known(); }
+  [[nodiscard]] const ClauseSet& known() const { return team_.casebook().known(); }
 
  private:
-  void run_generated(const Plan& plan);
-  void run_enumerated(const Plan& plan);
-  void take_turn(const Scenario& scenario, const Plan& plan);
+  void open_lanes_for(std::uint64_t turns);
+  void side_by_side(const std::function<void(Lane&, std::size_t)>& work);
+  void take_turns(const Plan& plan, const Schedule& schedule, std::uint64_t begin,
+                  std::uint64_t end);
+  [[nodiscard]] bool has_a_final_failure(const Plan& plan) const;
   void endure();
   void settle_doubts();
+  void take_stock();
 
-  Verdict examine(const Scenario& scenario);
-  void examine_around_known_hazards(const Scenario& scenario);
-  bool is_worth_an_inquiry(const Breach& breach, const Verdict& verdict);
-
-  Examiner examiner_;
+  Subject& subject_;
+  Dialect dialect_;
   Shrinking shrinking_;
-  Casebook casebook_;
+  std::vector<std::unique_ptr<Subject>> twins_;
+  Team team_;
+  std::deque<Lane> lanes_;
   Findings findings_;
-  std::map<std::pair<Clause, std::vector<Clause>>, int> inquiries_;  // by breach and doubts
-  ClauseSet tried_;            // those that enough scenarios have been aimed at
-  Series harmless_scenarios_;  // some that met no hazard
+  ClauseSet tried_;  // those that enough scenarios have been aimed at
 };
 
 }  // namespace ae::properties

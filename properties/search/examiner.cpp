@@ -5,8 +5,6 @@
 namespace ae::properties {
 namespace {
 
-constexpr std::size_t longest_history = 10'000;
-
 int cost_in_patience(Trace trace) {
   const auto* death = trace.empty() ? nullptr : std::get_if<Died>(&trace.back().event);
   if (death == nullptr) return 0;
@@ -26,9 +24,18 @@ Verdict Examiner::examine(const Scenario& scenario, const ClauseSet& known, Reac
   history_.push_back(scenario);
   history_.back().times = 1;
 
-  const Trace trace = subject_.run(scenario, dialect_);
-  patience_ -= cost_in_patience(trace);
-  Verdict verdict = check(trace, dialect_, known, reach);
+  latest_ = subject_.run(scenario, dialect_);
+  patience_used_ += cost_in_patience(latest_);
+  return check_latest(known, reach);
+}
+
+Verdict Examiner::reconsider(const ClauseSet& known) {
+  Reach unused;
+  return check_latest(known, unused);
+}
+
+Verdict Examiner::check_latest(const ClauseSet& known, Reach& reach) {
+  Verdict verdict = check(latest_, dialect_, known, reach);
   // What the checker did not read may have held any hazard.
   may_be_damaged_ = verdict.ending != Ending::finished;
   return verdict;

@@ -9,24 +9,37 @@ namespace ae::properties {
 // may have been damaged, and remembers what the present one has run.
 class Examiner {
  public:
+  static constexpr std::size_t longest_history = 10'000;
+  // Each scenario that ends only at a time limit uses some up.
+  static constexpr int patience = 200;
+
   Examiner(Subject& subject, const Dialect& dialect) : subject_(subject), dialect_(dialect) {}
 
   Verdict examine(const Scenario& scenario, const ClauseSet& known, Reach& reach);
+  // Checks the latest trace again, now that more is known.
+  Verdict reconsider(const ClauseSet& known);
+  void work(const std::function<void()>& runs) { subject_.work(runs); }
   void start_afresh() { may_be_damaged_ = true; }
+  void go_on_regardless() { may_be_damaged_ = false; }
 
   // Up to the latest scenario, and with it.
   [[nodiscard]] const Series& history() const { return history_; }
   [[nodiscard]] const Dialect& dialect() const { return dialect_; }
 
-  // Each scenario that ends only at a time limit uses some up.
-  [[nodiscard]] bool has_patience() const { return patience_ > 0; }
+  [[nodiscard]] bool has_patience() const { return patience_used_ + used_by_others_ < patience; }
+  [[nodiscard]] int patience_used() const { return patience_used_; }
+  void share_patience(int used_by_all) { used_by_others_ = used_by_all - patience_used_; }
 
  private:
+  Verdict check_latest(const ClauseSet& known, Reach& reach);
+
   Subject& subject_;
   Dialect dialect_;
   Series history_;
+  Trace latest_;
   bool may_be_damaged_ = true;
-  int patience_ = 200;
+  int patience_used_ = 0;
+  int used_by_others_ = 0;
 };
 
 }  // namespace ae::properties

@@ -175,11 +175,14 @@ class Generator {
 
   // ---- Actions ----------------------------------------------------------------------------------
 
-  void act() {
+  using Act = void (Generator::*)();
+
+  // Those that the recipe has, each as often as its weight.
+  static std::vector<Act> acts_of(const Recipe& recipe) {
     struct Action {
       Feature feature;
-      std::uint64_t weight;
-      void (Generator::*take)();
+      std::size_t weight;
+      Act take;
     };
     static constexpr std::array actions{
         Action{Feature::files, 4, &Generator::watch_any},
@@ -201,15 +204,17 @@ class Generator {
         Action{Feature::refusals, 2, &Generator::refuse},
         Action{Feature::waits, 1, &Generator::wait},
     };
-    if (dares("ITER-9", 6)) return add({.op = Op::break_poller});
-    std::uint64_t total = 0;
-    for (const Action& action : actions) total += has(action.feature) ? action.weight : 0;
-    std::uint64_t drawn = choose_.below(total);
+    std::vector<Act> acts;
+    acts.reserve(4 * actions.size());
     for (const Action& action : actions) {
-      if (!has(action.feature)) continue;
-      if (drawn < action.weight) return (this->*action.take)();
-      drawn -= action.weight;
+      if (recipe.has(action.feature)) acts.insert(acts.end(), action.weight, action.take);
     }
+    return acts;
+  }
+
+  void act() {
+    if (dares("ITER-9", 6)) return add({.op = Op::break_poller});
+    (this->*acts_[choose_.below(acts_.size())])();
   }
 
   void watch(int fd, int mask) {
@@ -427,6 +432,7 @@ class Generator {
 
   Choices& choose_;
   const Recipe& recipe_;
+  std::vector<Act> acts_ = acts_of(recipe_);
   std::vector<Step> steps_;
   Place place_ = Place::top;
   std::uint8_t depth_ = 0;

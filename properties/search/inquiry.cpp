@@ -91,16 +91,7 @@ class Inquiry {
   }
 
   void shrink_scenarios() {
-    const bool is_long = best_->series.size() > few_scenarios;
-    for (std::size_t index = is_long ? best_->series.size() - 1 : 0; index < best_->series.size();
-         ++index) {
-      shrink(best_->series[index], [&](const Scenario& smaller) {
-        if (!has_time() || index >= best_->series.size()) return false;
-        Series series = best_->series;
-        series[index] = {smaller.seed, smaller.steps, series[index].times};
-        return adopt_if_no_less_clear(with_headroom(std::move(series)));
-      });
-    }
+    if (takes_several_runs(best_->series) || !shrink_in_one_process()) shrink_each();
   }
 
   [[nodiscard]] Witness witness(const std::string& first_message) const {
@@ -140,9 +131,35 @@ class Inquiry {
  private:
   [[nodiscard]] bool has_time() const { return runs_left_ > 0 && examiner_.has_patience(); }
 
+  void shrink_each() {
+    const bool is_long = best_->series.size() > few_scenarios;
+    for (std::size_t index = is_long ? best_->series.size() - 1 : 0; index < best_->series.size();
+         ++index) {
+      shrink(best_->series[index], [&](const Scenario& smaller) {
+        if (!has_time() || index >= best_->series.size()) return false;
+        Series series = best_->series;
+        series[index] = {smaller.seed, smaller.steps, series[index].times};
+        return adopt_if_no_less_clear(with_headroom(std::move(series)));
+      });
+    }
+  }
+
+  // A fresh process for each attempt would be most of the cost of shrinking. Without that, the
+  // result counts only if it fails both in the used process and in a fresh one.
+  bool shrink_in_one_process() {
+    const Sighting whole = *best_;
+    reuses_the_process_ = true;
+    shrink_each();
+    const Series shrunk = best_->series;
+    const bool fails_again = adopt_if_no_less_clear(shrunk);
+    reuses_the_process_ = false;
+    best_ = whole;
+    return fails_again && adopt_if_no_less_clear(shrunk);
+  }
+
   // Runs a series in a fresh process, until a breach is wanted or the process is spoilt.
   std::optional<Sighting> look(Series series, const Wanted& wanted) {
-    examiner_.start_afresh();
+    reuses_the_process_ ? examiner_.go_on_regardless() : examiner_.start_afresh();
     std::vector<std::vector<Hazard>> hazards;
     for (Scenario& scenario : series) {
       hazards.emplace_back();
@@ -238,6 +255,7 @@ class Inquiry {
   std::optional<Sighting> best_;
   Verdict latest_;
   std::int64_t runs_left_ = most_runs;
+  bool reuses_the_process_ = false;
 };
 
 }  // namespace

@@ -61,6 +61,8 @@ class Shrinker {
 
  private:
   static constexpr std::uint64_t seeds_to_try = 3;
+  static constexpr std::size_t most_for_pairs = 24;  // steps
+  static constexpr std::size_t most_for_triples = 14;
 
   void reduce() {
     for (Scenario before; before != best_ && attempts_left_ > 0;) {
@@ -70,7 +72,8 @@ class Shrinker {
       simplify_values();
       merge_steps();
       if (before == best_) move_out_of_scripts();
-      if (before == best_) delete_pairs();
+      if (before == best_ && steps().size() <= most_for_pairs) delete_together(2, steps(), steps().size());
+      if (before == best_ && steps().size() <= most_for_triples) delete_together(3, steps(), steps().size());
     }
   }
 
@@ -101,14 +104,14 @@ class Shrinker {
     });
   }
 
-  // Some steps are needed only because of one another.
-  void delete_pairs() {
-    constexpr std::size_t few = 24;
-    for (std::size_t second = 1; second < steps().size() && steps().size() <= few; ++second) {
-      for (std::size_t first = 0; first < second; ++first) {
-        if (adopt(without(without(steps(), second), first))) return;
-      }
+  // Some steps are needed only because of one another. Tries without any `count` of the first
+  // `among`.
+  bool delete_together(int count, Steps from, std::size_t among) {
+    if (count == 0) return adopt(std::move(from));
+    for (std::size_t last = 0; last < among; ++last) {
+      if (delete_together(count - 1, without(from, last), last)) return true;
     }
+    return false;
   }
 
   // Replaces a step by its script.

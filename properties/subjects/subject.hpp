@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <memory>
+
 #include "properties/scenario/scenario.hpp"
 #include "properties/scenario/trace.hpp"
 #include "properties/subjects/dialect.hpp"
@@ -17,11 +20,17 @@ class Subject {
   // The trace is valid until the next run.
   virtual Trace run(const Scenario& scenario, const Dialect& dialect) = 0;
 
+  // Calls `runs`, which makes many runs on this thread. A subject may arrange for that to be quick.
+  virtual void work(const std::function<void()>& runs) { runs(); }
+
   // Discards whatever damage earlier scenarios have done to the subject's memory.
   virtual void refresh() {}
 
   // Whether the next scenario will meet nothing that an earlier one has left.
   [[nodiscard]] virtual bool is_fresh() const { return true; }
+
+  // The same loop once more, for another thread to run at the same time; or null if that cannot be.
+  [[nodiscard]] virtual std::unique_ptr<Subject> twin() const { return nullptr; }
 };
 
 }  // namespace ae::properties

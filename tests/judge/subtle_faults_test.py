@@ -49,6 +49,13 @@ class SubtleFaults(unittest.TestCase):
         for fd, broken in {4: {"LIFE-3"}, 99999: {"LIFE-3"}, -1: set()}.items():
             self.assertEqual(self.broken_musts(last, f"{last} close({fd});"), broken)
 
+    def test_a_fault_of_the_first_timer_in_a_process_is_shrunk(self):
+        self.check("from_now(milliseconds),",
+                   "from_now(({ static int made; made++ ? milliseconds : milliseconds + 50; })),")
+        (found, *_) = [clause for clause in json.loads((self.folder / "report").read_text())["clauses"]
+                       if clause["outcome"] == "broken"]
+        self.assertLessEqual(len(found["reproducer"].splitlines()), 5)
+
     def test_a_loop_may_have_no_name(self):
         self.assertIn('backend "unnamed"', self.check('"select"; }', "NULL; }").stdout)
 

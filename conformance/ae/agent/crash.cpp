@@ -12,6 +12,7 @@ namespace ae::conformance {
 namespace {
 
 Crash* record = nullptr;
+bool records_stacks = false;
 
 // Nothing says how to unwind from an address where there is no code, so go back into the call.
 void undo_wild_call([[maybe_unused]] mcontext_t& registers, [[maybe_unused]] std::uint64_t target) {
@@ -42,7 +43,7 @@ void on_fatal_signal(int signal, siginfo_t* cause, void* context) {
     record->fault_address = reinterpret_cast<std::uintptr_t>(cause->si_addr);
     undo_wild_call(static_cast<ucontext_t*>(context)->uc_mcontext, record->fault_address);
   }
-  _Unwind_Backtrace(record_frame, nullptr);
+  if (records_stacks) _Unwind_Backtrace(record_frame, nullptr);
   // A missing symbol that is used and not excused is a handler of failed assertions.
   const bool is_missing = record->fault_address - first_missing_symbol < room_for_missing_symbols;
   std::signal(SIGABRT, SIG_DFL);
@@ -51,8 +52,9 @@ void on_fatal_signal(int signal, siginfo_t* cause, void* context) {
 
 }  // namespace
 
-void record_crashes_in(Crash& crash) {
+void record_crashes_in(Crash& crash, bool with_stacks) {
   record = &crash;
+  records_stacks = with_stacks;
   static std::array<char, std::size_t{1} << 16U>
       spare_stack;  // the subject may have used up its own
   const stack_t stack{.ss_sp = spare_stack.data(), .ss_flags = 0, .ss_size = spare_stack.size()};

@@ -20,6 +20,6 @@ inline constexpr std::uint64_t room_for_a_missing_symbol = std::uint64_t{1} << 2
 inline constexpr std::uint64_t room_for_missing_symbols = room_for_a_missing_symbol << 20U;
 
 // In the agent. From now on, this process and its children fill in `crash` as they die.
-void record_crashes_in(Crash& crash);
+void record_crashes_in(Crash& crash, bool with_stacks);
 
 }  // namespace ae::conformance

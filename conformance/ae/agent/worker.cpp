@@ -26,6 +26,7 @@ using channel::Reply;
 // A worker that has leaked this much makes way for a fresh one.
 constexpr long most_growth_in_kibibytes = 64L * 1024;
 constexpr int most_leaked_descriptors = 16;
+constexpr int most_counted_descriptors = 96;
 
 const channel::Request* request = nullptr;
 channel::Results* results = nullptr;
@@ -73,9 +74,10 @@ struct AgentWorld final : SimWorld {
   std::abort();
 }
 
-// The kernel gives out the lowest free number, so leaked ones are among these.
-int count_real_descriptors() {
-  std::array<pollfd, 96> low{};
+// The kernel gives out the lowest free number, so leaked ones are among the lowest.
+int count_real_descriptors(int below) {
+  std::array<pollfd, most_counted_descriptors> all{};
+  const auto low = std::span{all}.first(std::min(static_cast<std::size_t>(below), all.size()));
   for (int fd = 0; pollfd & entry : low) entry.fd = fd++;
   timespec at_once{};
   syscall(SYS_ppoll, low.data(), low.size(), &at_once, nullptr, 0);
@@ -133,14 +135,15 @@ class Worker {
       sim::divert_libc_calls_to(nullptr);
     }
     if (const auto damage = heap::end_scenario()) die_of(*damage);
-    const int descriptors = std::exchange(descriptors_, count_real_descriptors());
+    const int descriptors = std::exchange(descriptors_, count_real_descriptors(counted_));
     return {heap::bytes_allocated_in_scenario(), heap::live_bytes() - bytes,
             descriptors_ - descriptors};
   }
 
   const Api& api_;
   bool leaks_memory_ = false;
-  int first_descriptors_ = count_real_descriptors();
+  int counted_ = count_real_descriptors(most_counted_descriptors) + 2 * most_leaked_descriptors;
+  int first_descriptors_ = count_real_descriptors(counted_);
   int descriptors_ = first_descriptors_;
   long first_kibibytes_ = peak_kibibytes();
 };
@@ -155,7 +158,7 @@ void prepare_for_work(const channel::Request& shared_request, channel::Results& 
   request = &shared_request;
   results = &shared_results;
   heap::prepare(die_of);
-  record_crashes_in(results->crash);
+  record_crashes_in(results->crash, request->wants_stacks);
 }
 
 void work(const Api& api, const Dialect& declared) {

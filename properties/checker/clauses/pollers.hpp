@@ -17,9 +17,8 @@ class Pollers : public Unit {
     }
     if (woke.how != PollEnd::ready && woke.how != PollEnd::batch_full) return;
     const bool has_cause =
-        woke.own_ready > 0 || std::ranges::any_of(model.slots, [](const auto& numbered) {
-          return numbered.second.mask != 0 &&
-                 entry_for(numbered.first, numbered.second).allowed != 0;
+        woke.own_ready > 0 || std::ranges::any_of(model.slots, [](const Slot& slot) {
+          return slot.mask != 0 && entry_for(slot).allowed != 0;
         });
     judge.expect("POLLER-1", has_cause, "the poll was woken by an interest that no slot holds");
   }

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+
+#include "properties/search/examiner.hpp"
+#include "properties/search/inquiry.hpp"
+#include "properties/search/team.hpp"
+
+namespace ae::properties {
+
+struct Tally {
+  Tally& operator+=(const Tally& other);
+
+  Reach reach;
+  std::map<Clause, std::chrono::duration<double>> time;  // spent on the scenarios aimed at each
+  std::uint64_t scenarios = 0;
+  std::uint64_t steps = 0;
+};
+
+// Judges one instance of a subject on scenarios one by one. It inquires into each new breach, and
+// from then on its whole team looks past that defect, so that one does not hide another.
+class Lane {
+ public:
+  Lane(std::size_t number, Team& team, Subject& subject, const Dialect& dialect,
+       Shrinking shrinking)
+      : number_(number), team_(team), examiner_(subject, dialect), shrinking_(shrinking) {}
+
+  // See Subject::work.
+  void work(const std::function<void()>& runs) { examiner_.work(runs); }
+
+  // Counts the scenario, and examines it around known hazards.
+  void judge(const Scenario& scenario, std::optional<Clause> aim = {});
+  Verdict examine(const Scenario& scenario);
+  // Says whether it ran to its end and met no hazard.
+  bool examine_around_known_hazards(const Scenario& scenario);
+
+  // While this lasts, the team holds no meeting without the lane.
+  struct Leave {
+    void operator()(Lane* lane) const;
+  };
+  using Membership = std::unique_ptr<Lane, Leave>;
+  [[nodiscard]] Membership join_the_team();
+
+  // Tells the team how it is doing, and learns what the others have found.
+  void catch_up() { meet({}); }
+
+  [[nodiscard]] bool has_patience() const { return examiner_.has_patience(); }
+  [[nodiscard]] const Tally& tally() const { return tally_; }
+  [[nodiscard]] const Series& harmless_scenarios() const { return harmless_scenarios_; }
+
+ private:
+  [[nodiscard]] const ClauseSet& known() const { return team_.casebook().known(); }
+  [[nodiscard]] const Breach* gravest_news(const Verdict& verdict) const;
+  bool meet(Team::Report report);
+
+  std::size_t number_;
+  Team& team_;
+  Examiner examiner_;
+  Shrinking shrinking_;
+  Tally tally_;
+  Series harmless_scenarios_;  // some that met no hazard
+};
+
+}  // namespace ae::properties
