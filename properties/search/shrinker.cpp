@@ -72,8 +72,11 @@ class Shrinker {
       simplify_values();
       merge_steps();
       if (before == best_) move_out_of_scripts();
-      if (before == best_ && steps().size() <= most_for_pairs) delete_together(2, steps(), steps().size());
-      if (before == best_ && steps().size() <= most_for_triples) delete_together(3, steps(), steps().size());
+      if (before == best_ && steps().size() <= most_for_pairs)
+        delete_together(2, steps(), steps().size());
+      if (before == best_ && steps().size() <= most_for_pairs) replace_iterations();
+      if (before == best_ && steps().size() <= most_for_triples)
+        delete_together(3, steps(), steps().size());
     }
   }
 
@@ -96,6 +99,14 @@ class Shrinker {
     }
     steps.erase(at(steps, index), at(steps, end));
     return steps;
+  }
+
+  // The step at `index` and its script, as they would stand at another depth.
+  Steps at_depth(std::size_t index, int depth) {
+    Steps moved{at(steps(), index), at(steps(), end_of(steps(), index))};
+    const int change = depth - moved.front().depth;
+    for (Step& step : moved) step.depth = static_cast<std::uint8_t>(step.depth + change);
+    return moved;
   }
 
   void delete_steps() {
@@ -138,16 +149,30 @@ class Shrinker {
   // Lifts a nested step to some place at the top, after which its callback may be needless.
   void move_out_of_scripts() {
     for (std::size_t index = 0; index < steps().size(); ++index) {
-      const std::uint8_t depth = steps()[index].depth;
-      if (depth == 0) continue;
-      Steps lifted{at(steps(), index), at(steps(), end_of(steps(), index))};
-      for (Step& step : lifted) step.depth -= depth;
+      if (steps()[index].depth == 0) continue;
+      const Steps lifted = at_depth(index, 0);
       const Steps rest = without(steps(), index);
       for (std::size_t place = 0;; place = end_of(rest, place)) {
         Steps candidate = rest;
         candidate.insert(at(candidate, place), lifted.begin(), lifted.end());
         if (adopt(std::move(candidate))) return;
         if (place == rest.size()) break;
+      }
+    }
+  }
+
+  // An iteration may be there only to reach a step of some callback, which can then take its place.
+  void replace_iterations() {
+    for (std::size_t run = 0; run < steps().size(); ++run) {
+      if (steps()[run].op != Op::run) continue;
+      for (std::size_t index = 0; index < steps().size(); ++index) {
+        const std::size_t end = end_of(steps(), index);
+        if (steps()[index].depth == 0 || (index <= run && run < end)) continue;
+        const Steps moved = at_depth(index, steps()[run].depth);
+        const std::size_t place = run < index ? run : run - moved.size();
+        Steps candidate = without(without(steps(), index), place);
+        candidate.insert(at(candidate, place), moved.begin(), moved.end());
+        if (adopt(std::move(candidate))) return;
       }
     }
   }

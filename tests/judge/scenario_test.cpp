@@ -184,5 +184,22 @@ TEST(Shrinker, KeepsOnlyWhatTheFailureNeeds) {
   EXPECT_GT(shrunk, 5);
 }
 
+// What is left of `large`, when nothing but it and `small` fails.
+std::string shrunk_given(const std::string& large, const std::string& small) {
+  const std::string header = "ae-scenario 1\n";
+  const auto fails = [&](const Scenario& scenario) { return text(scenario) == header + small; };
+  return text(shrink(parse_scenario(header + large), fails)).substr(header.size());
+}
+
+TEST(Shrinker, RemovesThreeStepsThatNeedOneAnother) {
+  const std::string small = "timer t1 0ms\nrun all\n";
+  EXPECT_EQ(shrunk_given("stop\ntimer t1 0ms\ninterrupt\nrun all\nstop\n", small), small);
+}
+
+TEST(Shrinker, PutsWhatACallbackDoesInPlaceOfTheIterationThatReachesIt) {
+  const std::string small = "timer t1 0ms\n  stop\nwatch 3 write A\n";
+  EXPECT_EQ(shrunk_given("timer t1 0ms\n  run files\nwatch 3 write A\n  stop\n", small), small);
+}
+
 }  // namespace
 }  // namespace ae::properties
