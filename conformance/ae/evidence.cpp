@@ -110,12 +110,13 @@ class Rerun {
     if (!moment || series.size() > 1 || series.front().times > 1) return {};
     const Event& event = trace_[*moment].event;
     if (std::holds_alternative<Died>(event)) return {};  // of damage that was found afterwards
+    const auto address = binary_.entry_points[last_called(Trace{trace_}.first(*moment + 1))];
     if (std::holds_alternative<Entered>(event) || std::holds_alternative<PollBegan>(event) ||
         std::holds_alternative<PollEnded>(event)) {
       run(series, moment);
-      return stack();
+      // In a stripped binary, the function that was called says more than one with no name.
+      if (std::string frames = stack(); !frames.starts_with("? ")) return frames;
     }
-    const auto address = binary_.entry_points[last_called(Trace{trace_}.first(*moment + 1))];
     return address == 0 ? "" : text_of(debug_info_.lines_at(address).back(), address) + "\n";
   }
 
@@ -146,7 +147,7 @@ class Rerun {
   [[nodiscard]] std::string frames_at(std::uint64_t address, std::string_view indent) const {
     std::string lines;
     for (const SourceLine& at : debug_info_.lines_at(address)) {
-      lines += fmt::format("{}{}\n", indent, text_of(at, address));
+      if (at.function != "_start") lines += fmt::format("{}{}\n", indent, text_of(at, address));
     }
     return lines;
   }

@@ -51,6 +51,9 @@ TEST(Check, FindsTheDefectsOfRedis70AndNoOthers) {
   EXPECT_THAT(run.output, HasSubstr("steady clock, in steps of 1us; flag 8 is before-sleep"));
   ASSERT_EQ(marked(run, "FAIL"), (Ids{"ITER-4", "HOOK-3", "TIME-9", "LIFE-4"})) << run.output;
   EXPECT_EQ(marked(run, "warn"), unhardened_and({"FILE-9"}));
+  // It is stripped, so only its exported functions have names.
+  EXPECT_THAT(run.output, testing::Not(HasSubstr("It shows in:\n    ? ")));
+  EXPECT_THAT(run.output, testing::Not(HasSubstr("_start")));
 
   for (const std::string& id : marked(run, "FAIL")) {
     const std::string file = saved.path() / (id + ".ae");
