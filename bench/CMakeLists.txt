@@ -41,7 +41,7 @@ target_link_libraries(trial_libuv PRIVATE uv)
 
 ae_benchmark(timers SOURCES timers.cpp NEEDS ${trials} trial_classic ae_c)
 ae_benchmark(sockets SOURCES sockets.cpp NEEDS ${trials} trial_classic ae_c)
-ae_benchmark(simulation SOURCES simulation.cpp LIBRARIES ae_conformance NEEDS ae_c)
+ae_benchmark(simulation SOURCES simulation.cpp LIBRARIES ae::sim NEEDS ae-conform)
 if(TARGET ae_spawn)
   ae_benchmark(spawn SOURCES spawn.cpp LIBRARIES ae::sim nlohmann_json::nlohmann_json
                NEEDS c_server resp-conform)

@@ -24,7 +24,7 @@ bool wanted(const Table& table) {
 }
 
 void compare(const Table& table, const std::string& row, const std::vector<Contestant>& contestants,
-             const std::vector<Target>& targets) {
+             const std::vector<Ratio>& ratios) {
   if (!wanted(table)) return;
   std::vector<Samples> samples;
   for (const Contestant& contestant : contestants) samples.push_back({contestant.name, {}});
@@ -35,13 +35,13 @@ void compare(const Table& table, const std::string& row, const std::vector<Conte
       samples[next].values.push_back(contestants[next].trial());
     }
   }
-  record(table, row, samples, targets);
+  record(table, row, samples, ratios);
 }
 
 void record(const Table& table, const std::string& row, const std::vector<Samples>& samples,
-            const std::vector<Target>& targets) {
+            const std::vector<Ratio>& ratios) {
   using Json = nlohmann::ordered_json;
-  Json line{{"version", 1},
+  Json line{{"version", 2},
             {"table", table.id},
             {"title", table.title},
             {"method", table.method},
@@ -51,11 +51,10 @@ void record(const Table& table, const std::string& row, const std::vector<Sample
             {"plot", table.plot},
             {"row", row},
             {"samples", Json::object()},
-            {"targets", Json::array()}};
+            {"ratios", Json::array()}};
   for (const auto& [name, values] : samples) line["samples"][name] = values;
-  for (const auto& [ours, against, ratio, limit] : targets) {
-    line["targets"].push_back(limit ? Json{{"ours", ours}, {"limit", *limit}}
-                                    : Json{{"ours", ours}, {"against", against}, {"ratio", ratio}});
+  for (const auto& [ours, against] : ratios) {
+    line["ratios"].push_back({{"ours", ours}, {"against", against}});
   }
   fmt::print("{}\n", line.dump());
   fmt::print(stderr, "{}: {}\n", table.id, row);

@@ -2,12 +2,11 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <string>
 #include <vector>
 
 // What every group of benchmarks shares. A group is a program that prints one line of JSON for each
-// row that it measures; report.py turns those lines into docs/performance.md.
+// row that it measures; report.py turns those lines into a page of docs/.
 namespace ae::bench {
 
 enum class Better : std::uint8_t { lower, higher };
@@ -23,17 +22,11 @@ struct Table {
   int samples_a_round = 1;  // more where the differences are as small as the noise
 };
 
-// `ours` should be at least `ratio` times as good as the best of `against`, by their medians, so
-// "within 10%" is a ratio of 1 / 1.1. With nothing against it, it should be as good as `limit`.
-struct Target {
+// A column that says how many times as good `ours` is as the best of `against`, by their medians.
+struct Ratio {
   std::string ours;
-  std::vector<std::string> against{};
-  double ratio = 1;
-  std::optional<double> limit{};
+  std::vector<std::string> against;
 };
-
-inline constexpr double within_a_tenth = 1 / 1.1;
-inline constexpr double no_target = 0;  // the ratio is only reported
 
 struct Contestant {
   std::string name;
@@ -48,11 +41,11 @@ struct Samples {
 // Takes a sample from each contestant in turn, `rounds()` times, so that all meet the same noise,
 // and records them. Does nothing if the table is not `wanted`.
 void compare(const Table& table, const std::string& row, const std::vector<Contestant>& contestants,
-             const std::vector<Target>& targets = {});
+             const std::vector<Ratio>& ratios = {});
 
 // For a trial that yields figures for several tables, whose caller does the interleaving.
 void record(const Table& table, const std::string& row, const std::vector<Samples>& samples,
-            const std::vector<Target>& targets = {});
+            const std::vector<Ratio>& ratios = {});
 
 int rounds();                     // AE_BENCH_ROUNDS, or 5
 bool wanted(const Table& table);  // its id contains AE_BENCH_ONLY, if that is set

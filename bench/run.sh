@@ -13,13 +13,13 @@ usage: ./run bench [--rounds N] [--only TEXT] [GROUP...]
   --rounds N   samples of each figure (5)
   --only TEXT  just the tables whose id contains TEXT, such as timers-expire
 
-The first three groups together rewrite docs/performance.md, and server rewrites
+The first four groups together rewrite docs/performance.md, and server rewrites
 docs/server-performance.md. With fewer groups, or with either option, the report is printed instead.
 The samples are left in build/release/bench/GROUP.jsonl. It needs Linux and a quiet machine.
 END
 }
 
-partial=0
+rounds_were_chosen=0
 groups=()
 export AE_BENCH_ROUNDS=5 AE_BENCH_ONLY=
 while (($#)); do
@@ -27,11 +27,11 @@ while (($#)); do
     -h | --help) usage && exit ;;
     --rounds)
       [[ ${2-} =~ ^[1-9][0-9]{0,3}$ ]] || give_up "--rounds takes a number from 1 to 9999"
-      AE_BENCH_ROUNDS=$2 partial=1 && shift
+      AE_BENCH_ROUNDS=$2 rounds_were_chosen=1 && shift
       ;;
     --only)
       [[ -n ${2-} ]] || give_up "--only takes part of a table's id, such as timers-expire"
-      AE_BENCH_ONLY=$2 partial=1 && shift
+      AE_BENCH_ONLY=$2 && shift
       ;;
     -*) usage >&2 && exit 2 ;;
     *) groups+=("$1") ;;
@@ -53,7 +53,9 @@ need_conda redis-server=7.4.7 redis-server=8.8.0 valkey-server=9.1.0
 build release "${groups[@]/#/bench_}"
 
 for group in "${groups[@]}"; do
+  SECONDS=0
   "$folder/bench_$group" >"$folder/$group.jsonl" || give_up "the group $group failed; its message is above"
+  echo "run: $group took $SECONDS s" >&2
 done
 
 # report PAGE INTRODUCTION GROUP...: a page in docs/ is replaced only by a whole run of its groups.
@@ -66,10 +68,12 @@ report() {
     fi
   done
   ((${#samples[@]})) || return 0
-  local destination=$folder
-  if ((${#samples[@]} == $# && !partial)); then destination=$root/docs; fi
-  "$root/bench/report.py" "$destination/$page" "${samples[@]}" \
-    --introduction "$introduction" --packages "${peers[@]}"
+  local destination=$folder options=()
+  if ((${#samples[@]} == $#)) && [[ -z $AE_BENCH_ONLY ]]; then
+    options=(--introduction "$introduction" --packages "${peers[@]}")
+    ((rounds_were_chosen)) || destination=$root/docs
+  fi
+  "$root/bench/report.py" "$destination/$page" "${samples[@]}" "${options[@]}"
   [[ $destination != "$folder" ]] || cat "$destination/$page"
   echo "run: wrote $destination/$page" >&2
   reported=1

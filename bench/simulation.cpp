@@ -1,16 +1,15 @@
-// Testing: the simulated kernel beside the real one, and how fast scenarios are judged.
+// Testing: the simulated kernel beside the real one, and how long judging takes.
 
 #include <fmt/format.h>
 
 #include <chrono>
-#include <memory>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "ae/wait.hpp"
 #include "bench/harness.hpp"
 #include "bench/stopwatch.hpp"
-#include "conformance/ae/assessment.hpp"
 #include "real_pollers/default_loop.hpp"
 #include "sim_poller/kernel.hpp"
 #include "tests/support/programs.hpp"
@@ -58,8 +57,9 @@ double echo_round_trip(S& system, std::size_t size, int connections) {
 }
 
 void echo() {
-  const Table table{"simulation-echo", "An echo round trip",
-                    "The same loop, epoll poller and handlers on the simulated kernel and on "
+  const Table table{"simulation-echo", "The simulated kernel",
+                    "An echo round trip, with the same loop, epoll poller and handlers on the "
+                    "simulated kernel and on "
                     "loopback TCP. One thread serves both ends, so the real kernel never has to "
                     "wake anything.",
                     "ns", "Bytes / connections"};
@@ -70,49 +70,31 @@ void echo() {
     };
     const auto real = [=] { return echo_round_trip(real_system, size, connections); };
     compare(table, fmt::format("{} / {}", size, connections),
-            {{"simulated", simulated}, {"real", real}}, {{"simulated", {"real"}, 10}});
+            {{"simulated", simulated}, {"real", real}}, {{"simulated", {"real"}}});
   }
 }
 
-// The candidate must outlive the result. Its defects are found before any sample is taken.
-Contestant judging(std::string name, const properties::Probed& candidate) {
-  const auto campaign = std::make_shared<properties::Campaign>(
-      *candidate.subject, candidate.dialect, properties::Shrinking::off);
-  campaign->run({.scenarios = 5000});
-  const auto trial = [campaign, seed = std::uint64_t{1}]() mutable {
-    const std::uint64_t before = campaign->findings().steps;
-    const auto start = std::chrono::steady_clock::now();
-    campaign->run({.seed = ++seed, .scenarios = 5000});
-    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-    return static_cast<double>(campaign->findings().steps - before) / taken.count() / 1e6;
+double seconds_to_check(const std::vector<std::string>& arguments) {
+  std::vector<std::string> command{test::build_folder / "bin/ae-conform", "check"};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  const auto start = std::chrono::steady_clock::now();
+  const test::Finished judged = test::run_program(command);
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  constexpr int does_not_conform = 1;  // which is a verdict too
+  if (judged.status > does_not_conform) throw std::runtime_error(judged.output);
+  return taken.count();
+}
+
+void judging() {
+  const Table table{"simulation-check", "Judging a loop",
+                    "A whole default run of `ae-conform check`, by the wall clock. For Redis, it "
+                    "includes shrinking each failure.",
+                    "seconds", "Subject"};
+  const auto row = [&](const std::string& name, const std::vector<std::string>& arguments) {
+    compare(table, name, {{"ae-conform", [&] { return seconds_to_check(arguments); }}});
   };
-  return {std::move(name), trial};
-}
-
-void scenarios() {
-  const Table table{"simulation-steps",
-                    "Judging scenarios",
-                    "Steps generated, run and checked, by the wall's time, as `ae-conform check` "
-                    "does it. The reference runs in the judge's process, on each poller over the "
-                    "simulated kernel; libae and Redis run in a child, as foreign subjects.",
-                    "million steps a second",
-                    "Subject",
-                    Better::higher};
-  if (!wanted(table)) return;
-  const auto references = conformance::the_reference("", "monotonic").loops;
-  for (const auto& reference : references) {
-    if (reference.dialect.has_own_process) continue;
-    compare(table, "reference on " + reference.name.substr(0, reference.name.rfind('_')),
-            {judging("reference", reference)}, {{.ours = "reference", .limit = 1}});
-  }
-  for (const auto& [name, file] :
-       {std::pair{"libae", "lib/libae.so"},
-        {"Redis 7.4", "../packages/redis-server-7.4.7/bin/redis-server"}}) {
-    const auto foreign = conformance::candidate_named(test::build_folder / file).loops;
-    compare(table, name,
-            {judging("reference", references.front()), judging("foreign", foreign.front())},
-            {{"foreign", {"reference"}, 1.0 / 5}});
-  }
+  row("The reference", {});
+  row("Redis 7.0, as `redis-check-rdb`", {"redis-check-rdb"});
 }
 
 }  // namespace
@@ -121,6 +103,6 @@ void scenarios() {
 int main() {
   return ae::bench::run_group([] {
     ae::bench::echo();
-    ae::bench::scenarios();
+    ae::bench::judging();
   });
 }

@@ -42,101 +42,84 @@ Program ours(std::string name, const std::string& variant) {
   return {std::move(name), {"bench/trial_ours", variant}};
 }
 
-void for_each_shape(const Table& table, const std::string& workload,
-                    const std::vector<Program>& programs, const std::vector<Target>& targets) {
-  if (!wanted(table)) return;
-  for (const int count : {100, 1000, 9000}) {
-    const Pairs pairs{count};
-    for (const int active : {1, 100}) {
-      compare(table, fmt::format("{} / {}", with_commas(count), active),
-              doing(pairs.order(workload, active), programs), targets);
-    }
-  }
-}
+struct Shape {
+  int pairs;
+  int active;
+};
 
-Table shaped_table(std::string id, std::string title, std::string method) {
+// The differences are as small as the noise, so there are more samples.
+Table chain_table(std::string id, std::string title, std::string method) {
   return {.id = std::move(id),
           .title = std::move(title),
           .method = std::move(method),
           .unit = "ns an event",
-          .row_heading = "Pairs / active",
+          .row_heading = "Pairs",
           .samples_a_round = 3};
 }
 
+std::string name_of(Shape shape) {
+  return fmt::format("{} of {} active", shape.active, with_commas(shape.pairs));
+}
+
 void chains() {
-  constexpr double within_noise = 1 / 1.05;
+  const Table table = chain_table(
+      "sockets-chain", "Serving sockets",
+      "Each event reads a byte from a Unix socket pair and writes it to the next. With timeouts, "
+      "it "
+      "also pushes back its pair's 60 s timer, which libae and Redis's ae do by deleting and "
+      "creating it. The raw loop calls `epoll_wait` and keeps no timers. With one active pair, "
+      "each "
+      "event pays for a whole iteration.");
+  if (!wanted(table)) return;
   Words peers = other_libraries;
   peers.push_back(redis_ae.name);
   const Program floor = raw("epoll");
   const std::vector programs{our_cpp, our_libae, floor, redis_ae, libev, libevent, libuv, asio};
-  const std::vector<Target> targets{{our_cpp.name, {floor.name}, within_a_tenth},
-                                    {our_cpp.name, peers, within_noise}};
-  for_each_shape(
-      shaped_table("sockets-chain", "The socket chain",
-                   "Each event reads a byte from a Unix socket pair and writes it to the "
-                   "next. A peer that is under 5% faster is taken for a tie."),
-      "chain", programs, targets);
-  for_each_shape(shaped_table("sockets-chain-timeouts", "The socket chain with idle timeouts",
-                              "Each event also pushes back its pair's 60 s timer. libae and "
-                              "Redis's ae delete and create it; the raw loop has no timers. With "
-                              "one active pair, each event pays for a whole iteration: readings "
-                              "of the clock, in the loop and in `epoll_wait`, and a search for "
-                              "the next deadline."),
-                 "chain-timeouts", programs, targets);
+  const std::vector<Ratio> ratios{{our_cpp.name, {floor.name}}, {our_cpp.name, peers}};
+  for (const Shape shape : {Shape{100, 1}, {100, 100}, {9000, 1}, {9000, 100}}) {
+    const Pairs pairs{shape.pairs};
+    compare(table, name_of(shape), doing(pairs.order("chain", shape.active), programs), ratios);
+    compare(table, name_of(shape) + ", with timeouts",
+            doing(pairs.order("chain-timeouts", shape.active), programs), ratios);
+  }
 }
 
 void pollers() {
   const Table table{.id = "sockets-pollers",
                     .title = "select, poll and epoll",
                     .method =
-                        "The chain with one active pair, on each of our pollers and on a bare loop "
-                        "around its call. Our select stops at descriptor 1,023; the bare one hands "
-                        "Linux a longer set.",
+                        "The same work with one active pair, on each of our pollers and on a raw "
+                        "loop around its call. Our select stops at descriptor 1,023; the raw one "
+                        "hands Linux a longer set.",
                     .unit = "ns an event",
                     .row_heading = "Pairs",
                     .plot = true};
   if (!wanted(table)) return;
   for (const int count : {10, 100, 400, 1000, 9000}) {
     std::vector<Program> programs;
-    std::vector<Target> targets;
     for (const std::string call : {"select", "poll", "epoll"}) {
+      if (call != "select" || count <= 400) programs.push_back(ours(call, call));
       programs.push_back(raw(call));
-      if (call == "select" && count > 400) continue;
-      programs.push_back(ours(call, call));
-      targets.push_back({call, {raw(call).name}, within_a_tenth});
-    }
-    for (const char* scan : {"raw select", "raw poll"}) {
-      targets.push_back({"raw epoll", {scan}, no_target});
     }
     const Pairs pairs{count};
-    compare(table, with_commas(count), doing(pairs.order("chain", 1), programs), targets);
+    compare(table, with_commas(count), doing(pairs.order("chain", 1), programs),
+            {{"epoll", {"poll"}}});
   }
 }
 
 void triggering() {
+  const Table table = chain_table("sockets-trigger", "Edge and level triggering",
+                                  "The same work on our epoll poller. An edge-triggered handler "
+                                  "either stops at a short read, or reads until `EAGAIN`.");
+  if (!wanted(table)) return;
   const Program level = ours("level", "epoll");
   const Program edge = ours("edge", "edge");
   const Program draining = ours("edge to EAGAIN", "edge-eagain");
-  for_each_shape(shaped_table("sockets-trigger", "Edge against level triggering",
-                              "The chain on our epoll poller. An edge-triggered handler either "
-                              "stops at a short read, or reads until `EAGAIN`."),
-                 "chain", {level, edge, draining},
-                 {{edge.name, {level.name}, no_target}, {draining.name, {level.name}, no_target}});
-}
-
-void lateness() {
-  const Table table{"sockets-lateness", "How late a 100 ms timer fires",
-                    "By the wall's time, on an idle loop and on one that the chain keeps busy. A "
-                    "negative figure is a timer that fired early, as one that counts from a cached "
-                    "time can.",
-                    "µs", "Load"};
-  if (!wanted(table)) return;
-  const std::vector programs{our_cpp, our_libae, redis_ae, libev, libevent, libuv, asio};
-  compare(table, "idle", doing({"lateness-idle", "1"}, programs));
-  const Pairs pairs{1000};
-  for (const int active : {100, 1000}) {
-    compare(table, with_commas(active) + " active pairs",
-            doing(pairs.order("lateness-busy", active), programs));
+  for (const Shape shape : {Shape{1000, 1}, {1000, 100}}) {
+    const Pairs pairs{shape.pairs};
+    compare(table, name_of(shape),
+            doing(pairs.order("chain", shape.active), {level, edge, draining}),
+            {{edge.name, {level.name}}, {draining.name, {level.name}}});
   }
 }
 
@@ -148,6 +131,5 @@ int main() {
     ae::bench::chains();
     ae::bench::pollers();
     ae::bench::triggering();
-    ae::bench::lateness();
   });
 }

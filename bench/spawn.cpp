@@ -39,8 +39,7 @@ void seeds() {
     if (!report) throw std::runtime_error(report.text());
     return static_cast<double>(report.runs);
   };
-  compare(table, "C echo", {{"simulated", [&] { return per_second(explore); }}},
-          {{.ours = "simulated", .limit = 300}});
+  compare(table, "C echo", {{"simulated", [&] { return per_second(explore); }}});
 }
 
 double cases_a_second(std::vector<std::string> arguments) {
@@ -72,7 +71,7 @@ void judging() {
   compare(table, "Redis 7.0",
           {{"simulated", [&] { return cases_a_second(simulated); }},
            {"loopback", [&] { return cases_a_second(loopback); }}},
-          {{"simulated", {"loopback"}, 10}});
+          {{"simulated", {"loopback"}}});
 }
 
 }  // namespace

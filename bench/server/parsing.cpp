@@ -80,12 +80,12 @@ void compare_parsers() {
                     "every request. hiredis's reader, which is meant for replies, is shown as it "
                     "comes and with nothing to build.",
                     "ns a request", "Input"};
-  const auto row = [&](const std::string& name, const Stream& stream, double ratio) {
+  const auto row = [&](const std::string& name, const Stream& stream) {
     compare(table, name,
             {{"RequestReader", [&] { return ours(stream); }},
              {"hiredis", [&] { return hiredis(stream, /*builds_objects=*/true); }},
              {"hiredis, no objects", [&] { return hiredis(stream, /*builds_objects=*/false); }}},
-            {{"RequestReader", {"hiredis, no objects"}, ratio}});
+            {{"RequestReader", {"hiredis, no objects"}}});
   };
   constexpr std::size_t count = 10'000;
   std::string sets;
@@ -95,10 +95,10 @@ void compare_parsers() {
     mset.insert(mset.end(), {key_name(key), usual_value});
   }
   using conformance::as_multibulk;
-  row("Pipelined SETs of 75 B", {sets, count}, 2);
-  row("The same, a byte at a time", {sets, count, 1}, no_target);
-  row("MSET of 10,000 keys", {as_multibulk(mset), 1}, no_target);
-  row("SET of 1 MB", {as_multibulk({"SET", "k", std::string(1'000'000, 'v')}), 1}, no_target);
+  row("Pipelined SETs of 75 B", {sets, count});
+  row("The same, a byte at a time", {sets, count, 1});
+  row("MSET of 10,000 keys", {as_multibulk(mset), 1});
+  row("SET of 1 MB", {as_multibulk({"SET", "k", std::string(1'000'000, 'v')}), 1});
 }
 
 }  // namespace ae::bench

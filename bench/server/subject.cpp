@@ -9,6 +9,7 @@
 #include <ctime>
 #include <fstream>
 #include <stdexcept>
+#include <thread>
 
 namespace ae::bench {
 namespace {
@@ -72,7 +73,10 @@ Subject::Subject(const Program& program) {
   move_to_core(/*first=*/false);
 }
 
+// While a process runs, others see its clock move only at each tick of the scheduler, which can be
+// a tenth of a sample. So the server is given time to fall asleep.
 double Subject::cpu_nanoseconds() {
+  std::this_thread::sleep_for(std::chrono::milliseconds{1});
   clockid_t clock{};
   timespec used{};
   if (clock_getcpuclockid(server_->process().pid(), &clock) != 0 ||

@@ -72,7 +72,11 @@ bool is_empty(const Clients& clients) {
   return receive_line(peer) == ":0\r";
 }
 
-// ---- The wide workloads -------------------------------------------------------------------------
+// ---- The other workloads ------------------------------------------------------------------------
+
+Measurement with_size(double (*workload)(const Program&, std::size_t), std::size_t size) {
+  return [=](const Program& program) { return workload(program, size); };
+}
 
 double large_values(const Program& program, Command command, std::size_t megabytes) {
   const std::string value(megabytes * megabyte, 'v');
@@ -147,17 +151,6 @@ double durable_sets(const Program& program, std::size_t count) {
               count);
 }
 
-// Keys live a second for each million, so that most are set before the first expires.
-double expiring_keys(const Program& program, std::size_t keys) {
-  Subject subject{program};
-  Clients clients{subject, 10};
-  return each(subject.nanoseconds_for([&] {
-    for_each_expiring_part(keys, keys / 1000, [&](const Script& part) { clients.run(part); });
-    while (!is_empty(clients)) std::this_thread::sleep_for(20ms);
-  }),
-              keys);
-}
-
 void write_sets(const test::TemporaryFolder& folder, std::size_t keys) {
   std::ofstream file{folder.path() / "appendonly.aof", std::ios::binary};
   for (std::size_t key = 0; key < keys; ++key) file << set_request(key);
@@ -206,8 +199,8 @@ void compact_and_flush(const Program& program, std::size_t keys, Stalls& stalls)
   Subject subject{probe.in(program.with({"--appendonly", "yes", "--appendfsync", "always", "--dir",
                                          folder.path(), "--auto-aof-rewrite-percentage", "0"}))};
   const auto wait_until_quiet = [&] {
-    constexpr double a_hundredth = 5e6;
-    while (subject.nanoseconds_for([] { std::this_thread::sleep_for(500ms); }) > a_hundredth) {
+    constexpr double a_hundredth = 2.5e6;
+    while (subject.nanoseconds_for([] { std::this_thread::sleep_for(250ms); }) > a_hundredth) {
     }
   };
   Clients clients{subject, 1};
@@ -226,19 +219,18 @@ void compact_and_flush(const Program& program, std::size_t keys, Stalls& stalls)
 
 }  // namespace
 
-const std::vector<Workload> wide_workloads{
-    {"SET of {} MB", "kB", 1, set_large},
-    {"GET of {} MB", "kB", 1, get_large},
-    {"SET of {} MB", "kB", 100, set_large},
-    {"GET of {} MB", "kB", 100, get_large},
-    {"MSET of {} keys", "key", 10'000, mset},
-    {"SET of {} B, a byte at a time", "byte", 100, byte_at_a_time},
-    {"{} APPENDs to one key", "APPEND", 100'000, appends},
-    {"Transactions of {} SETs", "SET", 100, transactions},
-    {"{} connections that PING and leave", "connection", 2'000, churn},
-    {"{} new keys, synced to the file", "key", 100'000, durable_sets},
-    {"{} keys, set and then expired", "key", 1'000'000, expiring_keys, true},
-    {"Replaying {} SETs", "SET", 1'000'000, replay, true},
+const std::vector<Workload> other_workloads{
+    {"SET of 1 MB, per kB", with_size(set_large, 1)},
+    {"GET of 1 MB, per kB", with_size(get_large, 1)},
+    {"SET of 10 MB, per kB", with_size(set_large, 10)},
+    {"GET of 10 MB, per kB", with_size(get_large, 10)},
+    {"MSET of 10,000 keys, per key", with_size(mset, 10'000)},
+    {"SET of 100 B, a byte at a time, per byte", with_size(byte_at_a_time, 100)},
+    {"100,000 APPENDs to one key, per APPEND", with_size(appends, 100'000)},
+    {"Transactions of 100 SETs, per SET", with_size(transactions, 100)},
+    {"2,000 clients that PING and leave, per client", with_size(churn, 2'000)},
+    {"100,000 new keys, synced to the file, per key", with_size(durable_sets, 100'000)},
+    {"Replaying 1,000,000 SETs, per SET", with_size(replay, 1'000'000)},
 };
 
 Measurement requests(Command command, std::size_t connections, std::size_t pipeline) {

@@ -18,14 +18,11 @@ enum class Command : std::uint8_t { get, set };
 Measurement requests(Command command, std::size_t connections, std::size_t pipeline);
 
 struct Workload {
-  std::string name;  // with {} for the size
-  std::string unit;
-  std::size_t size;
-  double (*run)(const Program&, std::size_t size);
-  bool is_slow = false;  // a peer takes seconds over it
+  std::string name;  // with the unit
+  Measurement measure;
 };
 
-extern const std::vector<Workload> wide_workloads;
+extern const std::vector<Workload> other_workloads;
 
 // The most processor time, in nanoseconds, that one iteration of the server's loop takes.
 struct Stalls {

@@ -127,28 +127,16 @@ struct IdleLink {
   static void pass_on() { on_readable(); }
 };
 
-// How the waiting timers came to be there.
-enum class History : std::uint8_t {
-  fresh,    // one after another, so a list of them lies in order in memory
-  aged,     // each took the place of one that fired, in random order
-  churned,  // their ids are scattered among ten times as many that have ended
-};
-
 template <Contender Loop>
 class TimerWork {
  public:
-  TimerWork(std::size_t count, History history)
-      : count_(count), history_(history), loop_(count + (history == History::aged ? count : 1)) {
-    loop_.watch(idle_);
-  }
+  explicit TimerWork(std::size_t count) : count_(count), loop_(count + 1) { loop_.watch(idle_); }
 
-  void start_all() {
-    if (history_ == History::aged) start_within(100ms, count_);
-    loop_.awaited = history_ == History::aged ? count_ : 0;
+  // With churn, their ids are scattered among ten times as many that have ended.
+  void start_all(bool with_churn) {
     for (std::size_t timer = 0; timer < count_; ++timer) {
-      while (count_ - loop_.awaited <= timer) loop_.iterate();
       loop_.start(timer, distant(timer));
-      if (history_ != History::churned) continue;
+      if (!with_churn) continue;
       for (std::size_t left = spread[timer] % 20; left > 0; --left) come_and_go(left);
     }
     loop_.iterate();
@@ -204,10 +192,10 @@ class TimerWork {
     loop_.stop(count_);
   }
 
-  void start_within(Millis span, std::size_t first = 0) {
+  void start_within(Millis span) {
     loop_.iterate();  // for loops that count from a cached time
     for (std::size_t timer = 0; timer < count_; ++timer) {
-      loop_.start(first + timer, 1ms + Millis{spread[timer]} % span);
+      loop_.start(timer, 1ms + Millis{spread[timer]} % span);
     }
   }
 
@@ -227,22 +215,9 @@ class TimerWork {
   }
 
   std::size_t count_;
-  History history_;
   IdleLink idle_;
   Loop loop_;
 };
-
-// Microseconds from the deadline of a 100 ms timer until `run` returns for it.
-template <Contender Loop>
-double lateness(Loop& loop) {
-  const auto deadline = std::chrono::steady_clock::now() + 100ms;
-  loop.start(0, 100ms);
-  loop.awaited = 1;
-  loop.run();
-  require(loop.awaited == 0, "the timer to fire");
-  return std::chrono::duration<double, std::micro>{std::chrono::steady_clock::now() - deadline}
-      .count();
-}
 
 // A trial's arguments: WORKLOAD COUNT, and for the chain, RINGS FIRST-DESCRIPTOR.
 struct Order {
@@ -273,9 +248,6 @@ template <class Loop>
   Loop loop{order.count};
   Chain chain{loop, order.first_fd, order.count, order.rings, order.workload == "chain-timeouts"};
   chain.run(1);  // some loops put off registering until now
-  if constexpr (Contender<Loop>) {
-    if (order.workload == "lateness-busy") report(lateness(loop));
-  }
   report(nanoseconds_each([&](std::size_t events) { return chain.run(events); }));
 }
 
@@ -283,21 +255,13 @@ template <Contender Loop>
 [[noreturn]] void run_trial(const Order& order) {
   const std::string_view workload = order.workload;
   if (order.rings > 0) run_chain<Loop>(order);
-  if (workload == "lateness-idle") {
-    Loop loop{1};
-    loop.iterate();  // for loops that count from a cached time
-    report(lateness(loop));
-  }
-
-  TimerWork<Loop> work{order.count, workload.ends_with("-aged")      ? History::aged
-                                    : workload.ends_with("-churned") ? History::churned
-                                                                     : History::fresh};
+  TimerWork<Loop> work{order.count};
   if (workload == "create-expire") report(work.create_and_expire());
   if (workload == "expire") report(work.expire());
   if (workload == "expire-gradually") report(work.expire_gradually());
-  work.start_all();
+  work.start_all(workload == "rearm-churned");
   if (workload == "create-delete") report(work.create_and_delete());
-  if (workload.starts_with("iterate")) report(work.iterate());
+  if (workload == "iterate") report(work.iterate());
   require(workload.starts_with("rearm"), "a known workload");
   report(work.rearm());
 }
