@@ -22,5 +22,3 @@ if(TARGET ae_spawn)
 else()
   target_sources(resp-conform PRIVATE contact/not_simulated.cpp)
 endif()
-# It spends its time waiting for the server, and these two are nearly all library templates.
-set_source_files_properties(cases/case_file.cpp resp_conform.cpp PROPERTIES COMPILE_OPTIONS -O0)

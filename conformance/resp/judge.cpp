@@ -55,14 +55,17 @@ class ServerJudge {
  private:
   // Whatever can end a server goes last, in case it does not come back.
   void run_cases() {
-    const std::vector<Case> cases =
-        plan_.own_cases ? *plan_.own_cases : built_in_cases(survey_.abilities());
+    std::vector<Case> tame = plan_.own_cases.value_or(std::vector<Case>{});
+    std::vector<Case> hostile;
+    if (!plan_.own_cases) {
+      for (Case& one : built_in_cases(survey_.abilities())) {
+        (is_hostile(one.aim) ? hostile : tame).push_back(std::move(one));
+      }
+    }
     for (const Temper temper : {Temper::tame, Temper::hostile}) {
       // Every shard has them all, since it needs them to reach every clause.
-      for (const Case& one : cases) {
-        const bool goes_last = is_hostile(one.aim) && !plan_.own_cases;
-        if (goes_last != (temper == Temper::hostile)) continue;
-        if (const auto fitted = selection_.fitted(one)) judge(*fitted, ways_to_cut(*fitted));
+      for (Case& one : temper == Temper::tame ? tame : hostile) {
+        if (auto fitted = selection_.fitted(std::move(one))) judge(*fitted, ways_to_cut(*fitted));
       }
       if (!plan_.own_cases) run_streams(temper);
     }
@@ -75,7 +78,7 @@ class ServerJudge {
       if ((number - 1) % plan_.shards != plan_.shard) continue;
       if (choose.one_in(3) != (temper == Temper::hostile)) continue;
       const auto judge_stream = [&](Case stream) {
-        if (const auto one = selection_.trimmed(std::move(stream))) {
+        if (auto one = selection_.trimmed(std::move(stream))) {
           judge(*one, {random_cuts(*one, choose)});
         }
       };
@@ -89,22 +92,28 @@ class ServerJudge {
     }
   }
 
-  void judge(const Case& one, const std::vector<Cuts>& ways) {
+  // The case is cut in place, since some are many megabytes long.
+  void judge(Case& one, const std::vector<Cuts>& ways) {
     if (ledger_.count_a_case() % 64 == 0) look_for_other_keys(16);
     const auto began = transport_.now();
+    const Rule aim = one.aim;
+    const auto cut = [&](const Cuts& cuts) -> Case& {
+      one.aim = aim;
+      return one = with_cuts(std::move(one), cuts);
+    };
     // A refusal in the wrong manner is still one, which must then come however the request is cut.
-    if (judge_whole(with_cuts(one, {})) < Degree::substance) {
+    if (judge_whole(cut({})) < Degree::substance) {
       for (const Cuts& cuts : ways) {
-        if (!judge_in_pieces(with_cuts(one, cuts))) break;
+        if (!judge_in_pieces(cut(cuts))) break;
       }
-      if (transport_.injects_faults()) judge_disturbed(with_cuts(one, {}));
+      if (transport_.injects_faults()) judge_disturbed(cut({}));
     }
     // An experiment, or a question of the survey, may have ended the server by the way.
     if (examiner_.death && !has_reported_a_death()) {
       const Death death = *examiner_.death;
       investigate(death.during, death.difference, plan_.timeout);
     }
-    ledger_.add_time(one.aim, transport_.now() - began);
+    ledger_.add_time(aim, transport_.now() - began);
   }
 
   Degree judge_whole(const Case& one) {
@@ -125,7 +134,7 @@ class ServerJudge {
   }
 
   // False if other ways to cut it would show nothing new.
-  bool judge_in_pieces(Case one) {
+  bool judge_in_pieces(Case& one) {
     if (!has(one, Trait::cuts) || !selection_.is_to_be_cut(one)) return false;
     const Rule rule = rule_for(one, Trait::cuts);
     if (one.connections == 1) one.aim = rule;
@@ -139,7 +148,7 @@ class ServerJudge {
   }
 
   // A server may write its last words with one call and then close, so such cases are spared.
-  void judge_disturbed(Case one) {
+  void judge_disturbed(Case& one) {
     if (one.expected.closed || one.half_close || one.tail() != nullptr) return;
     one.short_writes = !ledger_.is_broken(Rule::slow_reader);
     one.other_resets = !ledger_.is_broken(Rule::connections);

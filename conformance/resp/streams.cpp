@@ -174,8 +174,14 @@ class Generator {
   int expiries_ = 0;
 };
 
-std::string as_bulk(std::string_view word) {
-  return fmt::format("${}\r\n{}\r\n", word.size(), word);
+void append_header(std::string& request, char type, std::size_t number) {
+  const fmt::format_int digits{number};
+  request.append(1, type).append(digits.data(), digits.size()).append("\r\n");
+}
+
+void append_bulk(std::string& request, std::string_view word) {
+  append_header(request, '$', word.size());
+  request.append(word).append("\r\n");
 }
 
 bool is_printable(char byte) { return byte >= ' ' && byte <= '~'; }
@@ -209,14 +215,19 @@ std::string generate_malformed(Choices& choices) {
   if (choices.one_in(6)) return one_of(choices, {"ECHO \"a\r\n", "ECHO 'a\n", "ECHO \"a\\\"b\r\n"});
   if (choices.one_in(4)) return "*" + not_an_integer(choices) + "\r\n";
   std::string request = "*3\r\n";
-  for (int good = choices.between(0, 2); good > 0; --good) request += as_bulk("ECHO");
+  for (int good = choices.between(0, 2); good > 0; --good) append_bulk(request, "ECHO");
   if (choices.one_in(3)) return request + one_of(choices, {":1", "+OK", "*1", "a"}) + "\r\n";
   return request + "$" + (choices.one_in(3) ? "-1" : not_an_integer(choices)) + "\r\n";
 }
 
 std::string as_multibulk(const Words& words) {
-  std::string request = fmt::format("*{}\r\n", words.size());
-  for (const std::string& word : words) request += as_bulk(word);
+  constexpr std::size_t framing = 12;  // of a word of up to a megabyte
+  std::size_t size = framing;
+  for (const std::string& word : words) size += word.size() + framing;
+  std::string request;
+  request.reserve(size);
+  append_header(request, '*', words.size());
+  for (const std::string& word : words) append_bulk(request, word);
   return request;
 }
 

@@ -344,7 +344,7 @@ class Counter {
 
   // What reached the client before its connection was cut has been acknowledged too.
   void note_unread_counts(std::string_view received) {
-    for (const std::string_view reply : conformance::split_replies(received).elements) {
+    for (const std::string_view reply : conformance::elements_in(received)) {
       if (!reply.starts_with(':')) continue;
       acknowledged_ = std::max(acknowledged_, std::stoi(std::string{reply.substr(1)}));
     }

@@ -141,6 +141,7 @@ class Collection {
   void add_depths() {
     for (const std::size_t depth : counts) {
       Requests sent;
+      sent.reserve(depth + 1);
       // No buffer holds a multiple of seven, so one that is sent twice or not at all shows.
       for (std::size_t i = 0; sent.size() < depth; ++i) {
         reflect(sent, std::to_string(i % 7), abilities_.mirror);

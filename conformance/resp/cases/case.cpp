@@ -9,7 +9,10 @@
 namespace ae::conformance {
 
 std::string Case::bytes() const {
+  std::size_t size = 0;
+  for (const Request& request : requests) size += request.bytes.size();
   std::string all;
+  all.reserve(size);
   for (const Request& request : requests) all += request.bytes;
   return all;
 }

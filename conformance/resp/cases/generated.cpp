@@ -36,11 +36,12 @@ std::string random_word(sim::Choices& choose, bool may_be_large) {
 }
 
 // Everywhere but deep within a word.
-Cuts structural_cuts(const Case& one) {
-  Cuts cuts;
+void for_each_structural_cut(const Case& one, const auto& visit) {
   std::size_t at = 0;
   const auto cut_up_to = [&](std::size_t end) {
-    for (; at < end; ++at) cuts.push_back(at);
+    for (; at < end; ++at) {
+      if (at > 0) visit(at);
+    }
   };
   for (const Request& request : one.requests) {
     const std::size_t end = at + request.bytes.size();
@@ -60,8 +61,6 @@ Cuts structural_cuts(const Case& one) {
     at = std::max(at, end - std::min(end, edge));
     cut_up_to(end);
   }
-  std::erase(cuts, 0);
-  return cuts;
 }
 
 }  // namespace
@@ -90,7 +89,8 @@ Case stream_of_words(std::string name, Temper temper, Mirror mirror, sim::Choice
 Cuts random_cuts(const Case& one, sim::Choices& choose) {
   Cuts cuts;
   if (choose.one_in(3)) {
-    const Cuts all = structural_cuts(one);
+    Cuts all;
+    for_each_structural_cut(one, [&](std::size_t cut) { all.push_back(cut); });
     std::set<std::size_t> some;
     for (int count = choose.between(1, 4); count > 0 && !all.empty(); --count) {
       some.insert(all[choose.below(all.size())]);
@@ -124,11 +124,16 @@ std::vector<Cuts> ways_to_cut(const Case& one) {
   }
   if (!one.pipelined || one.slow_reader) return {};
 
-  Cuts cuts = structural_cuts(one);
-  if (cuts.size() > most_cuts) {
-    cuts.erase(cuts.begin() + most_cuts / 2, cuts.end() - most_cuts / 2);
-    return {cuts};
-  }
+  // There may be millions. Then only those nearest to the two ends are made.
+  std::size_t count = 0;
+  for_each_structural_cut(one, [&](std::size_t) { ++count; });
+  Cuts cuts;
+  std::size_t index = 0;
+  for_each_structural_cut(one, [&](std::size_t cut) {
+    if (index < most_cuts / 2 || count - index <= most_cuts / 2) cuts.push_back(cut);
+    ++index;
+  });
+  if (count > most_cuts) return {cuts};
   std::vector<Cuts> ways{cuts};
   for (const std::size_t cut : cuts) ways.push_back({cut});
   return ways;

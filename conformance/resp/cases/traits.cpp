@@ -100,17 +100,8 @@ Rule rule_for_tail(const Request& tail) {
 
 bool is_stream(const Case& one) { return one.name.starts_with("stream-"); }
 
-}  // namespace
-
-bool is_misuse(const Request& request, std::string_view reply) {
-  // Programs depend on these two errors.
-  const bool is_promised = reply.starts_with("-ERR increment or decrement would overflow") ||
-                           reply.starts_with("-EXECABORT");
-  return request.is_command() &&
-         ((is_error(reply) && !is_unknown(reply) && !is_promised) || repeats_an_option(request));
-}
-
-bool has(const Case& one, Trait trait) {
+// `replies_of_the_case` is called only if they matter, since splitting them may take long.
+bool has(const Case& one, Trait trait, const auto& replies_of_the_case) {
   if (trait >= Trait::size && !one.is_modelled) return false;
   switch (trait) {
     case Trait::other_resets: return one.other_resets;
@@ -126,11 +117,25 @@ bool has(const Case& one, Trait trait) {
     case Trait::pipelining: return one.pipelined && one.commands() > 1;
     default: break;
   }
-  const std::vector<std::string_view> replies = one.replies();
+  const std::vector<std::string_view>& replies = replies_of_the_case();
   for (std::size_t i = 0; i < replies.size(); ++i) {
     if (bears(one.requests[i], replies[i], trait)) return true;
   }
   return false;
+}
+
+}  // namespace
+
+bool is_misuse(const Request& request, std::string_view reply) {
+  // Programs depend on these two errors.
+  const bool is_promised = reply.starts_with("-ERR increment or decrement would overflow") ||
+                           reply.starts_with("-EXECABORT");
+  return request.is_command() &&
+         ((is_error(reply) && !is_unknown(reply) && !is_promised) || repeats_an_option(request));
+}
+
+bool has(const Case& one, Trait trait) {
+  return has(one, trait, [&] { return one.replies(); });
 }
 
 Case without(Case one, Trait trait) {
@@ -205,12 +210,14 @@ Rule aim_of(const Case& one) {
 
 std::set<Rule> rules_tested_by(const Case& one) {
   std::set<Rule> rules{one.aim, Rule::alive};
+  const std::vector<std::string_view> replies = one.replies();
   for (const Trait trait : all_traits) {
     // Nearly every case is a pipeline, but few would show that replies are out of order.
-    if (trait != Trait::pipelining && has(one, trait)) rules.insert(rule_for(one, trait));
+    if (trait == Trait::pipelining) continue;
+    if (has(one, trait, [&]() -> auto& { return replies; })) rules.insert(rule_for(one, trait));
   }
   if (!one.expected.bytes.empty()) rules.insert(Rule::well_formed);
-  if (std::ranges::any_of(one.replies(), is_error)) rules.insert(Rule::wording);
+  if (std::ranges::any_of(replies, is_error)) rules.insert(Rule::wording);
   if (rules.contains(Rule::large)) rules.insert(Rule::limits);
   if (rules.contains(Rule::resp3)) rules.insert(Rule::greeting);
   if (rules.contains(Rule::wrong_arguments)) rules.insert(Rule::misuse);

@@ -38,9 +38,9 @@ class Client {
     received_.bytes.append(buffer.data(), *size);
 
     const std::string_view all = received_.bytes;
-    const Replies more = split_replies(all.substr(counted_), Spelling::any_allowed);
+    const Replies more = split_more_replies(all.substr(counted_), depth_);
     replies_ += more.whole.size();
-    for (const std::string_view reply : more.whole) counted_ += reply.size();
+    counted_ = all.size() - more.rest.size();
     is_garbled_ = more.malformed;
     return true;
   }
@@ -55,6 +55,7 @@ class Client {
   // What has come since this was last called.
   Answer take() {
     replies_ = counted_ = 0;
+    depth_ = {};
     return {std::exchange(received_.bytes, {}), received_.closed};
   }
 
@@ -63,7 +64,8 @@ class Client {
   std::size_t most_received_;
   Answer received_;
   std::size_t replies_ = 0;
-  std::size_t counted_ = 0;  // their bytes
+  std::size_t counted_ = 0;  // the bytes of whole elements
+  Depth depth_;
   bool is_garbled_ = false;
 };
 

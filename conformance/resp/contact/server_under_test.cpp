@@ -110,7 +110,7 @@ Observation ServerUnderTest::play(const Case& one, Patience patience) {
   Words marks;
   std::vector<Words> removals;
   const std::vector<Words> blank_removals =
-      deletes_ ? removal_of_keys(one.requests) : std::vector<Words>{};
+      deletes_ && flush_.empty() ? removal_of_keys(one.requests) : std::vector<Words>{};
   while (marks.size() < one.connections) {
     marks.push_back(fmt::format("{{rc{:02x}}}{:08x}", slot_, next_mark_++));
     for (Words command : blank_removals) {

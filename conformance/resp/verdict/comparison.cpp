@@ -19,9 +19,7 @@ std::string shown(std::string_view bytes) {
   return is_error(bytes) ? '"' + sim::printable(bytes, 120) + '"' : sim::in_quotes(bytes);
 }
 
-Elements elements_of(std::string_view reply) {
-  return split_replies(reply, Spelling::any_allowed).elements;
-}
+Elements elements_of(std::string_view reply) { return elements_in(reply, Spelling::any_allowed); }
 
 std::string_view payload_of(std::string_view element) {
   return element.substr(element.find('\n') + 1);
@@ -66,7 +64,9 @@ class Comparison {
         elapsed_(elapsed) {}
 
   Difference run() && {
-    const Elements owed = split_replies(case_.expected.bytes, Spelling::any_allowed).whole;
+    const Elements owed = rest_ == case_.expected.bytes
+                              ? given_.whole
+                              : split_replies(case_.expected.bytes, Spelling::any_allowed).whole;
     const Request* tail = case_.tail();
     const std::size_t for_commands = tail != nullptr ? case_.commands() : owed.size();
     for (; next_ < for_commands && worst_.degree() < Degree::substance; ++next_) {
