@@ -56,8 +56,10 @@ double cases_a_second(std::vector<std::string> arguments) {
 void judging() {
   const Table table{"spawn-resp-conform",
                     "Judging Redis 7.0",
-                    "A whole default run of `resp-conform`, by the wall's time. On the simulated "
-                    "kernel most cases are sent once more, with faults injected.",
+                    "The cases that a whole default run of `resp-conform` reports, over its time "
+                    "by the wall's clock. Both sides judge the same cases, and each counts once "
+                    "however often it is sent. The simulated side also starts the server, and "
+                    "sends most cases once more with faults.",
                     "cases a second",
                     "Server",
                     Better::higher};

@@ -19,6 +19,5 @@ endif()
 
 # Linking this compiles the libc layer into a preloaded library that has a kernel of its own.
 add_library(ae_libc INTERFACE)
-target_sources(ae_libc INTERFACE libc/libc_calls.cpp libc/foreign_queues.cpp
-                                 libc/clock_spellings.cpp)
+target_sources(ae_libc INTERFACE libc/entry_points.cpp libc/libc_calls.cpp libc/foreign_queues.cpp)
 target_link_libraries(ae_libc INTERFACE ${CMAKE_DL_LIBS})

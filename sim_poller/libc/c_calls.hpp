@@ -9,12 +9,20 @@
 #include <sys/timerfd.h>
 
 #include <algorithm>
+#include <concepts>
 #include <vector>
 
 #include "sim_poller/kernel.hpp"
 #include "sim_poller/libc/c_time.hpp"
 
 namespace ae::sim::libc {
+
+// A result as Linux gives it.
+inline long in_linux_form(Result<> result) { return -static_cast<long>(result.error()); }
+template <std::integral T>
+long in_linux_form(Result<T> result) {
+  return result ? static_cast<long>(*result) : -static_cast<long>(result.error());
+}
 
 // Linux's calls on descriptors, with their C structures and flags, made on a K that has the calls
 // of a Kernel.

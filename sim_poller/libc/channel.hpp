@@ -1,5 +1,9 @@
 #pragma once
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -9,9 +13,9 @@
 
 // The memory that a spawned program shares with the runner.
 //
-// The guest library (guest/) traps every system call of the program. It makes the harmless ones
+// The guest library (guest/) receives every system call of the program. It makes the harmless ones
 // itself, and writes the rest here for the runner (spawn/) to answer. Exactly one thread of either
-// side runs at a time: each hands over with a futex, and sleeps until it is handed back to.
+// side runs at a time. The others sleep on a futex, or first watch for their turn for a while.
 namespace ae::sim::libc {
 
 inline constexpr int library_fd = 3;  // both are closed before the program begins
@@ -59,38 +63,61 @@ struct Frame {
   std::array<char, 504> module;  // empty for the program itself
 };
 
+// The other socket options succeed, and change nothing.
+constexpr bool option_takes_effect(int level, int name) {
+  if (level == SOL_SOCKET) return name == SO_LINGER || name == SO_RCVTIMEO || name == SO_SNDTIMEO;
+  return (level == IPPROTO_TCP && name == TCP_NODELAY) ||
+         (level == IPPROTO_IPV6 && name == IPV6_V6ONLY);
+}
+
+// Whose turn it is. Linux writes 0 itself for a thread that ends, once it has left its stack.
+inline constexpr std::uint32_t runners_turn = 0;
+constexpr std::uint32_t turn_of(int thread) { return static_cast<std::uint32_t>(thread) + 1; }
+inline constexpr std::uint32_t runner_sleeps = 1U << 31U;  // added to a thread's turn
+
+inline constexpr std::size_t cache_line = 64;
+
+// Between two processors, each cache line that a call touches costs more than all else that it
+// does. So a short call and its answer fit in the first, along with the turn and the time.
 struct Channel {
-  // A number, or a buffer. The buffers follow each other in `data`.
-  struct Argument {
-    long value;
+  // What stands among the arguments in place of a buffer.
+  struct Extent {
     std::uint32_t size;
-    std::uint32_t returned;  // by the runner, of a buffer that it may write
-    bool is_given;           // the buffer has contents for the runner
+    std::uint32_t filled;  // by the side that last had the turn
   };
 
   struct Slot {
-    std::atomic<std::uint32_t> has_turn;
+    std::atomic<std::uint32_t> sleeps;
     int real_tid;
     Signals blocked;
   };
 
-  // Linux clears this itself for a thread that ends, once it has left its stack.
-  std::atomic<std::uint32_t> guest_runs;
+  // Returns when the turn is no longer `theirs`, or when it is time to sleep instead.
+  void watch_turn(std::uint32_t theirs) const {
+    for (int looks = looks_before_sleep; looks > 0 && turn == theirs; --looks) {
+      __builtin_ia32_pause();
+    }
+  }
 
-  long number;
-  std::array<Argument, 6> arguments;
-  long result;  // or a negated errno
-  int signal;   // to be delivered before the call returns
-
+  std::atomic<std::uint32_t> turn;
+  std::int16_t number;
+  std::uint8_t count;    // of arguments; any more are 0
+  std::uint8_t buffers;  // bit n is set if argument n is an Extent
+  int result;            // or a negated errno
+  int signal;            // to be delivered before the call returns
   long monotonic_microseconds;
-  long wall_microseconds;
+  std::array<long, 4 * largest_transfer / sizeof(long)> words;  // the arguments, then their buffers
+
+  alignas(cache_line) Random entropy;
+  alignas(cache_line) long wall_clock_lead;  // in microseconds
   int descriptor_limit;
-  Random entropy;
+  int looks_before_sleep;  // none if both sides share a processor
   std::array<Slot, most_threads> threads;
-  std::array<char, 4 * largest_transfer> data;
 };
 
-// Each buffer starts at a multiple of 8.
-constexpr std::size_t padded_size(std::size_t size) { return (size + 7) / 8 * 8; }
+// Each buffer starts at a word.
+constexpr std::size_t words_for(std::size_t bytes) {
+  return (bytes + sizeof(long) - 1) / sizeof(long);
+}
 
 }  // namespace ae::sim::libc

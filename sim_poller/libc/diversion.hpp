@@ -10,7 +10,7 @@
 #include "sim_poller/kernel.hpp"
 #include "sim_poller/libc/c_calls.hpp"
 
-// What the files that define the C library's calls share.
+// What libc_calls.cpp shares with foreign_queues.cpp.
 namespace ae::sim::libc {
 
 // What a kqueue or an event port remembers of a registration, beyond what the kernel does.
@@ -44,8 +44,5 @@ inline int fail(std::errc cause) {
 }
 inline int outcome(Result<> result) { return result ? 0 : fail(result.error()); }
 inline int outcome(Result<int> result) { return result ? *result : fail(result.error()); }
-inline ssize_t outcome(Result<std::size_t> count) {
-  return count ? static_cast<ssize_t>(*count) : fail(count.error());
-}
 
 }  // namespace ae::sim::libc

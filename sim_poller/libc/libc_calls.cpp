@@ -1,38 +1,33 @@
-// Preloaded definitions of the C library's calls, in all their usual spellings.
-#undef _FORTIFY_SOURCE    // which would define some of them inline
-#undef _FILE_OFFSET_BITS  // which would rename some
-#undef _TIME_BITS
-
+// Performs the C library's calls on a kernel that is in the program's own process.
 #include "sim_poller/libc/libc_calls.hpp"
 
-#include <dlfcn.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <cstdarg>
+#include <optional>
+#include <utility>
 
 #include "sim_poller/libc/diversion.hpp"
+#include "sim_poller/libc/system_call.hpp"
 
 namespace ae::sim::libc {
 namespace {
 
-// Allocators make some of these calls while they start, when dlsym is not yet safe.
-int really(long number, auto... arguments) {
-  return static_cast<int>(syscall(number, arguments...));
-}
+using Answer = std::optional<long>;  // none if the call is not one of those in hand
 
-// For calls outside a scenario, such as those of a library's constructors.
-template <class Function>
-Function* real(Function* /*ours*/, const char* name) {
-  return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+// A real system call. It returns a negated errno.
+long really(long number, auto... arguments) {
+  const int former_error = errno;
+  const long result = syscall(number, word(arguments)...);
+  return result < 0 ? -std::exchange(errno, former_error) : result;
 }
 
 // The lowest free real number from `lowest` up, now held by a shadow. If none can be had, no real
 // file could take that number either.
 int shadow_from(int lowest) {
-  const int shadow = really(SYS_fcntl, STDIN_FILENO, F_DUPFD_CLOEXEC, lowest);
-  return shadow < 0 ? lowest : shadow;
+  const long shadow = really(SYS_fcntl, STDIN_FILENO, F_DUPFD_CLOEXEC, lowest);
+  return shadow < 0 ? lowest : static_cast<int>(shadow);
 }
 
 // A descriptor that the program was handed may share its number with a real file of the program's,
@@ -54,11 +49,112 @@ Result<std::size_t> blocking(int fd, Events events, const auto& attempt) {
   }
 }
 
-int adopt_both(Result<> opened, int* ends) {
+Result<> adopt_both(Result<> opened, int* ends) {
   if (opened) {
     for (int& end : std::span{ends, 2}) end = *adopt(end);
   }
-  return outcome(opened);
+  return opened;
+}
+
+Answer wait_call(const SystemCall& call) {
+  const int first = call.integer(0);
+  const auto timeout = [&](std::size_t index) { return timeout_of(call.pointer<timespec>(index)); };
+  const auto wait_in_epoll = [&](Timeout longest) {
+    return in_linux_form(
+        calls().epoll_wait(first, call.pointer<epoll_event>(1), call.integer(2), longest));
+  };
+  switch (call.number) {
+    case SYS_clock_gettime: {
+      const Instant now = is_wall_clock(first) ? kernel()->wall_time() : kernel()->monotonic_time();
+      *call.pointer<timespec>(1) = timespec_of(now.time_since_epoch());
+      return 0;
+    }
+    case SYS_epoll_ctl:
+      return in_linux_form(
+          calls().epoll_ctl(first, call.integer(1), call.integer(2), call.pointer<epoll_event>(3)));
+    case SYS_epoll_pwait: return wait_in_epoll(from_milliseconds(call.integer(3)));
+    case SYS_epoll_pwait2: return wait_in_epoll(timeout(3));
+    case SYS_ppoll:
+      return in_linux_form(calls().poll(call.pointer<pollfd>(0), call.size(1), timeout(2)));
+    case SYS_pselect6:
+      return in_linux_form(calls().select(first, call.pointer<fd_set>(1), call.pointer<fd_set>(2),
+                                          call.pointer<fd_set>(3), timeout(4)));
+    default: return std::nullopt;
+  }
+}
+
+Answer opening_call(const SystemCall& call) {
+  const int first = call.integer(0);
+  const int flags = call.integer(1);
+  switch (call.number) {
+    case SYS_epoll_create1: return in_linux_form(adopt(calls().epoll_create1(first)));
+    case SYS_eventfd2:
+      return in_linux_form(adopt(calls().eventfd(static_cast<unsigned>(first), flags)));
+    case SYS_timerfd_create: return in_linux_form(adopt(calls().timerfd_create(first, flags)));
+    case SYS_pipe2: {
+      int* const ends = call.pointer<int>(0);
+      return in_linux_form(adopt_both(calls().pipe2(ends, flags), ends));
+    }
+    case SYS_socketpair: {
+      if ((flags & ~(SOCK_NONBLOCK | SOCK_CLOEXEC)) != SOCK_STREAM) return std::nullopt;
+      int* const ends = call.pointer<int>(3);
+      return in_linux_form(
+          adopt_both(calls().with_flags(kernel()->socket_pair(pipe_bytes), flags, ends), ends));
+    }
+    default: return std::nullopt;
+  }
+}
+
+Answer transfer_call(const SystemCall& call) {
+  const int fd = call.integer(0);
+  const bool reads = call.number == SYS_read || call.number == SYS_recvfrom;
+  const bool writes = call.number == SYS_write || call.number == SYS_sendto;
+  if (!(reads || writes) || !was_opened_by_program(fd)) return std::nullopt;
+  const std::span buffer{call.pointer(1), call.size(2)};
+  const std::string_view bytes{buffer.data(), buffer.size()};
+  if ((call.integer(3) & MSG_DONTWAIT) != 0) {
+    return in_linux_form(reads ? kernel()->receive(fd, buffer) : kernel()->send(fd, bytes));
+  }
+  return in_linux_form(blocking(fd, reads ? Events::in : Events::out, [&] {
+    return reads ? kernel()->read(fd, buffer) : kernel()->write(fd, bytes);
+  }));
+}
+
+long close_call(int fd) {
+  if (fd < 0) return -EBADF;
+  Diversion& state = diversion();
+  if (is_simulated(fd)) {
+    if (state.own.erase(fd) > 0) really(SYS_close, fd);
+    std::erase_if(state.notes, [fd](const auto& note) {
+      return std::get<0>(note.first) == fd || std::get<1>(note.first) == fd;
+    });
+    return in_linux_form(kernel()->close(fd));
+  }
+  // The subject may have opened a real file, but the lowest numbers are the agent's.
+  if (fd > state.highest_reserved && really(SYS_close, fd) == 0) return 0;
+  ++state.stray_closes;
+  return -EBADF;
+}
+
+Answer control_call(const SystemCall& call) {
+  const int fd = call.integer(0);
+  const auto if_simulated = [fd](const auto& make) {
+    return is_simulated(fd) ? Answer{in_linux_form(make())} : std::nullopt;
+  };
+  const auto setting = [&](std::size_t index) { return call.pointer<itimerspec>(index); };
+  switch (call.number) {
+    case SYS_close: return close_call(fd);
+    case SYS_fcntl:
+      return if_simulated([&] { return calls().fcntl(fd, call.integer(1), call.words[2]); });
+    case SYS_ioctl:
+      return if_simulated([&] { return calls().ioctl(fd, call.size(1), call.pointer<int>(2)); });
+    case SYS_timerfd_gettime:
+      return if_simulated([&] { return calls().timerfd_gettime(fd, setting(1)); });
+    case SYS_timerfd_settime:
+      return if_simulated(
+          [&] { return calls().timerfd_settime(fd, call.integer(1), setting(2), setting(3)); });
+    default: return std::nullopt;
+  }
 }
 
 }  // namespace
@@ -85,6 +181,16 @@ Result<int> adopt(Result<int> fd) {
   return number;
 }
 
+// Calls outside a scenario, such as those of a library's constructors, are real.
+long perform(const SystemCall& call) {
+  if (kernel() != nullptr) {
+    for (const auto part : {wait_call, control_call, opening_call, transfer_call}) {
+      if (const Answer result = part(call)) return *result;
+    }
+  }
+  return std::apply([&](auto... words) { return really(call.number, words...); }, call.words);
+}
+
 }  // namespace ae::sim::libc
 
 using namespace ae;
@@ -102,190 +208,3 @@ void sim::divert_libc_calls_to(Kernel* kernel) {
 bool sim::was_opened_by_program(int fd) { return diversion().own.contains(fd); }
 void sim::reserve_descriptors_up_to(int highest) { diversion().highest_reserved = highest; }
 int sim::count_stray_closes() { return diversion().stray_closes; }
-
-#pragma GCC visibility push(default)
-extern "C" {
-
-// ---- Waiting ------------------------------------------------------------------------------------
-
-int epoll_create1(int flags) noexcept {
-  if (kernel() == nullptr) return really(SYS_epoll_create1, flags);
-  return outcome(adopt(calls().epoll_create1(flags)));
-}
-
-int epoll_create(int size) noexcept {
-  return size > 0 ? epoll_create1(0) : fail(std::errc::invalid_argument);
-}
-
-int epoll_ctl(int epoll, int op, int fd, epoll_event* event) noexcept {
-  if (kernel() == nullptr) return really(SYS_epoll_ctl, epoll, op, fd, event);
-  return outcome(calls().epoll_ctl(epoll, op, fd, event));
-}
-
-int epoll_pwait(int epoll, epoll_event* events, int capacity, int timeout, const sigset_t* mask) {
-  if (kernel() == nullptr) {
-    return real(epoll_pwait, __func__)(epoll, events, capacity, timeout, mask);
-  }
-  return outcome(calls().epoll_wait(epoll, events, capacity, sim::from_milliseconds(timeout)));
-}
-
-int epoll_wait(int epoll, epoll_event* events, int capacity, int timeout) {
-  return epoll_pwait(epoll, events, capacity, timeout, nullptr);
-}
-
-int epoll_pwait2(int epoll, epoll_event* events, int capacity, const timespec* timeout,
-                 const sigset_t* mask) {
-  if (kernel() == nullptr) {
-    return real(epoll_pwait2, __func__)(epoll, events, capacity, timeout, mask);
-  }
-  return outcome(calls().epoll_wait(epoll, events, capacity, timeout_of(timeout)));
-}
-
-int poll(pollfd* fds, nfds_t count, int timeout) {
-  if (kernel() == nullptr) return real(poll, __func__)(fds, count, timeout);
-  return outcome(calls().poll(fds, count, sim::from_milliseconds(timeout)));
-}
-
-int ppoll(pollfd* fds, nfds_t count, const timespec* timeout, const sigset_t* mask) {
-  if (kernel() == nullptr) return real(ppoll, __func__)(fds, count, timeout, mask);
-  return outcome(calls().poll(fds, count, timeout_of(timeout)));
-}
-
-int __poll_chk(pollfd* fds, nfds_t count, int timeout, std::size_t /*bytes*/) {
-  return poll(fds, count, timeout);
-}
-
-int __ppoll_chk(pollfd* fds, nfds_t count, const timespec* timeout, const sigset_t* mask,
-                std::size_t /*bytes*/) {
-  return ppoll(fds, count, timeout, mask);
-}
-
-int select(int count, fd_set* reading, fd_set* writing, fd_set* exceptional, timeval* timeout) {
-  if (kernel() == nullptr) {
-    return real(select, __func__)(count, reading, writing, exceptional, timeout);
-  }
-  return outcome(calls().select(count, reading, writing, exceptional, timeout_of(timeout)));
-}
-
-int pselect(int count, fd_set* reading, fd_set* writing, fd_set* exceptional,
-            const timespec* timeout, const sigset_t* mask) {
-  if (kernel() == nullptr) {
-    return real(pselect, __func__)(count, reading, writing, exceptional, timeout, mask);
-  }
-  return outcome(calls().select(count, reading, writing, exceptional, timeout_of(timeout)));
-}
-
-// ---- Descriptors of the program's own -----------------------------------------------------------
-
-int pipe2(int ends[2], int flags) noexcept {
-  if (kernel() == nullptr) return really(SYS_pipe2, ends, flags);
-  return adopt_both(calls().pipe2(ends, flags), ends);
-}
-
-int pipe(int ends[2]) noexcept { return pipe2(ends, 0); }
-
-int socketpair(int family, int type, int protocol, int ends[2]) noexcept {
-  if (kernel() == nullptr || (type & ~(SOCK_NONBLOCK | SOCK_CLOEXEC)) != SOCK_STREAM) {
-    return really(SYS_socketpair, family, type, protocol, ends);
-  }
-  return adopt_both(calls().with_flags(kernel()->socket_pair(sim::pipe_bytes), type, ends), ends);
-}
-
-int eventfd(unsigned initial, int flags) noexcept {
-  if (kernel() == nullptr) return really(SYS_eventfd2, initial, flags);
-  return outcome(adopt(calls().eventfd(initial, flags)));
-}
-
-int timerfd_create(clockid_t clock, int flags) noexcept {
-  if (kernel() == nullptr) return really(SYS_timerfd_create, clock, flags);
-  return outcome(adopt(calls().timerfd_create(clock, flags)));
-}
-
-int timerfd_settime(int fd, int flags, const itimerspec* value, itimerspec* previous) noexcept {
-  if (!is_simulated(fd)) return really(SYS_timerfd_settime, fd, flags, value, previous);
-  return outcome(calls().timerfd_settime(fd, flags, value, previous));
-}
-
-int timerfd_gettime(int fd, itimerspec* value) noexcept {
-  if (!is_simulated(fd)) return really(SYS_timerfd_gettime, fd, value);
-  return outcome(calls().timerfd_gettime(fd, value));
-}
-
-ssize_t read(int fd, void* buffer, std::size_t size) {
-  if (!sim::was_opened_by_program(fd)) return syscall(SYS_read, fd, buffer, size);
-  const auto attempt = [&] { return kernel()->read(fd, {static_cast<char*>(buffer), size}); };
-  return outcome(blocking(fd, Events::in, attempt));
-}
-
-ssize_t write(int fd, const void* bytes, std::size_t size) {
-  if (!sim::was_opened_by_program(fd)) return syscall(SYS_write, fd, bytes, size);
-  const auto attempt = [&] { return kernel()->write(fd, {static_cast<const char*>(bytes), size}); };
-  return outcome(blocking(fd, Events::out, attempt));
-}
-
-ssize_t __read_chk(int fd, void* buffer, std::size_t size, std::size_t /*room*/) {
-  return read(fd, buffer, size);
-}
-
-ssize_t recv(int fd, void* buffer, std::size_t size, int flags) {
-  if (!sim::was_opened_by_program(fd)) return syscall(SYS_recvfrom, fd, buffer, size, flags, 0, 0);
-  if ((flags & MSG_DONTWAIT) == 0) return read(fd, buffer, size);
-  return outcome(kernel()->receive(fd, {static_cast<char*>(buffer), size}));
-}
-
-ssize_t send(int fd, const void* bytes, std::size_t size, int flags) {
-  if (!sim::was_opened_by_program(fd)) return syscall(SYS_sendto, fd, bytes, size, flags, 0, 0);
-  if ((flags & MSG_DONTWAIT) == 0) return write(fd, bytes, size);
-  return outcome(kernel()->send(fd, {static_cast<const char*>(bytes), size}));
-}
-
-int eventfd_read(int fd, eventfd_t* value) { return read(fd, value, sizeof *value) < 0 ? -1 : 0; }
-int eventfd_write(int fd, eventfd_t value) { return write(fd, &value, sizeof value) < 0 ? -1 : 0; }
-
-int close(int fd) {
-  if (kernel() == nullptr || fd < 0) return really(SYS_close, fd);
-  Diversion& state = diversion();
-  if (is_simulated(fd)) {
-    if (state.own.erase(fd) > 0) really(SYS_close, fd);
-    std::erase_if(state.notes, [fd](const auto& note) {
-      return std::get<0>(note.first) == fd || std::get<1>(note.first) == fd;
-    });
-    return outcome(kernel()->close(fd));
-  }
-  // The subject may have opened a real file, but the lowest numbers are the agent's.
-  if (fd > state.highest_reserved && really(SYS_close, fd) == 0) return 0;
-  ++state.stray_closes;
-  return fail(std::errc::bad_file_descriptor);
-}
-
-int fcntl(int fd, int command, ...) {
-  std::va_list arguments;
-  va_start(arguments, command);
-  const long argument = va_arg(arguments, long);
-  va_end(arguments);
-  if (!is_simulated(fd)) return really(SYS_fcntl, fd, command, argument);
-  return outcome(calls().fcntl(fd, command, argument));
-}
-
-int fcntl64(int fd, int command, ...) __attribute__((alias("fcntl")));
-
-int ioctl(int fd, unsigned long request, ...) noexcept {
-  std::va_list arguments;
-  va_start(arguments, request);
-  int* const argument = va_arg(arguments, int*);
-  va_end(arguments);
-  if (!is_simulated(fd)) return really(SYS_ioctl, fd, request, argument);
-  return outcome(calls().ioctl(fd, request, argument));
-}
-
-// ---- Clocks -------------------------------------------------------------------------------------
-
-int clock_gettime(clockid_t clock, timespec* time) noexcept {
-  if (kernel() == nullptr) return really(SYS_clock_gettime, clock, time);
-  const Instant now = is_wall_clock(clock) ? kernel()->wall_time() : kernel()->monotonic_time();
-  *time = timespec_of(now.time_since_epoch());
-  return 0;
-}
-
-}  // extern "C"
-#pragma GCC visibility pop

@@ -1,7 +1,7 @@
 # Spawning: the guest library that is preloaded into a program, and the runner's half, which carries
 # a copy of it and becomes part of ae::sim.
 file(GLOB guest_sources CONFIGURE_DEPENDS ../libc/guest/*.cpp)
-add_library(ae_guest MODULE ${guest_sources} ../libc/clock_spellings.cpp)
+add_library(ae_guest MODULE ${guest_sources} ../libc/entry_points.cpp)
 target_include_directories(ae_guest PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_features(ae_guest PRIVATE cxx_std_20)
 # It must bring nothing into the program: no C++ library and no sanitizer, whatever the build's flags.

@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "ae/result.hpp"
 #include "sim_poller/libc/channel.hpp"
 
 namespace ae::sim {
@@ -25,8 +24,9 @@ class GuestCall {
 
   template <class T = char>
   std::span<T> buffer(std::size_t index) {
-    auto* const start = reinterpret_cast<char*>(storage_.data()) + offsets_.at(index);
-    return {reinterpret_cast<T*>(start), arguments_.at(index).size / sizeof(T)};
+    const Argument& argument = arguments_.at(index);
+    return {reinterpret_cast<T*>(storage_.data() + argument.place),
+            argument.extent.size / sizeof(T)};
   }
   std::string_view text(std::size_t index) { return {buffer(index).data(), buffer(index).size()}; }
 
@@ -40,18 +40,18 @@ class GuestCall {
   void returns(std::size_t index, std::size_t size);
 
  private:
+  // A number, or a buffer at a place in `storage_`, which is laid out as the channel's words are.
+  struct Argument {
+    long value;
+    std::size_t place;
+    libc::Channel::Extent extent;
+  };
+
   long number_ = 0;
-  std::array<libc::Channel::Argument, 6> arguments_{};
-  std::array<std::size_t, 6> offsets_{};
+  std::size_t count_ = 0;
+  std::array<Argument, 6> arguments_{};
   std::vector<long> storage_;
 };
-
-// A result as Linux gives it.
-inline long in_linux_form(Result<> result) { return -static_cast<long>(result.error()); }
-template <std::integral T>
-long in_linux_form(Result<T> result) {
-  return result ? static_cast<long>(*result) : -static_cast<long>(result.error());
-}
 
 std::string name_of_call(long number);
 

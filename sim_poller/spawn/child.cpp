@@ -26,6 +26,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration between_looks = 20ms;  // at a child that does not answer
 constexpr Duration longest_real_sleep = 2min;
+constexpr int looks_before_sleep = 8'192;  // 0.1 to 0.3 ms, a few times what waking costs
 
 int guest_library() {
   static const host::Fd file = [] {
@@ -113,6 +114,12 @@ Child::SharedProcessor::~SharedProcessor() {
   if (--users == 0) ::sched_setaffinity(0, sizeof formerly_allowed, &formerly_allowed);
 }
 
+cpu_set_t Child::SharedProcessor::others() {
+  cpu_set_t others = formerly_allowed;
+  CPU_CLR(static_cast<std::size_t>(::sched_getcpu()), &others);
+  return others;
+}
+
 Child::Child() : channel_(map_channel(memory_.get())) {}
 
 Child::~Child() {
@@ -128,16 +135,23 @@ void Child::start(host::Launch launch, int output) {
   launch.descriptors = {output, output, guest_library(), memory_.get()};
   static_assert(libc::library_fd == 3 && libc::channel_fd == 4);
   launch.environment.emplace_back("LD_PRELOAD=/proc/self/fd/3");
-  channel_->guest_runs = 1;
+  channel_->turn = libc::turn_of(0);
   const FixedAddresses fixed;
   pid_ = host::start(launch);
 }
 
+// It has only one thread so far, and the later ones inherit the choice.
+void Child::move_to_other_processors() {
+  const cpu_set_t others = SharedProcessor::others();
+  if (::sched_setaffinity(pid_, sizeof others, &others) == 0) {
+    channel_->looks_before_sleep = looks_before_sleep;
+  }
+}
+
 void Child::give_turn(int thread) {
-  auto& turn = channel_->threads.at(static_cast<std::size_t>(thread)).has_turn;
-  channel_->guest_runs = 1;
-  turn = 1;
-  ::syscall(SYS_futex, &turn, FUTEX_WAKE, 1);
+  auto& sleeps = channel_->threads.at(static_cast<std::size_t>(thread)).sleeps;
+  channel_->turn = libc::turn_of(thread);
+  if (sleeps != 0 && sleeps.exchange(0) != 0) ::syscall(SYS_futex, &sleeps, FUTEX_WAKE, 1);
 }
 
 Duration Child::processor_time() const {
@@ -148,13 +162,17 @@ Duration Child::processor_time() const {
 }
 
 // The limit is on the child's own processor time, so a busy machine does not change the verdict.
-Child::Stop Child::await(Duration compute_limit) {
+Child::Stop Child::await(int thread, Duration compute_limit) {
+  std::atomic<std::uint32_t>& turn = channel_->turn;
+  channel_->watch_turn(libc::turn_of(thread));
   const timespec pause = libc::timespec_of(between_looks);
   std::optional<Duration> used_at_first;
   Duration used{};
   Duration idle{};
-  while (channel_->guest_runs != 0) {
-    if (::syscall(SYS_futex, &channel_->guest_runs, FUTEX_WAIT, 1, &pause) == 0) continue;
+  for (std::uint32_t seen = turn; seen != libc::runners_turn; seen = turn) {
+    const std::uint32_t marked = seen | libc::runner_sleeps;
+    if (!turn.compare_exchange_strong(seen, marked)) continue;
+    if (::syscall(SYS_futex, &turn, FUTEX_WAIT, marked, &pause) == 0) continue;
     if (errno != ETIMEDOUT) continue;
     if (int status = 0; ::waitpid(pid_, &status, WNOHANG) != 0) {
       status_ = status;

@@ -29,8 +29,11 @@ class Child {
   // Throws std::runtime_error if the program cannot be started, or could not be simulated.
   void start(host::Launch launch, int output);
 
+  // If there are any. Each side then watches for its turn, which is quicker than being woken.
+  void move_to_other_processors();
+
   void give_turn(int thread);
-  Stop await(Duration compute_limit);
+  Stop await(int thread, Duration compute_limit);
   void demand_stack(int thread) const;  // it answers as if it were dying
 
   [[nodiscard]] libc::Channel& channel() const { return *channel_; }
@@ -38,13 +41,15 @@ class Child {
   [[nodiscard]] int status() const { return status_.value_or(0); }  // as waitpid gives it
 
  private:
-  // Only one side runs at a time, and handing over within one processor is several times quicker.
+  // Only one side runs at a time, and waking the other is quickest on the same processor.
   class SharedProcessor {
    public:
     SharedProcessor();
     SharedProcessor(const SharedProcessor&) = delete;
     SharedProcessor& operator=(const SharedProcessor&) = delete;
     ~SharedProcessor();
+
+    static cpu_set_t others();  // that this thread was allowed
 
    private:
     static inline thread_local int users = 0;

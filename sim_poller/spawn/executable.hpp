@@ -15,6 +15,7 @@ struct SpawnOptions {
   std::map<std::string, std::string> files{};  // put in its folder before it first starts
   int descriptor_limit = 65'536;               // RLIMIT_NOFILE, which can be no higher
   bool may_close_twice = false;                // which is then only EBADF
+  bool second_processor = false;               // quicker for one long run, but it keeps two busy
 };
 
 // A process whose program is an unmodified executable.

@@ -157,12 +157,12 @@ Result<int> Spawned::accept_call(GuestCall& call) {
   return fd;
 }
 
-// The options that are not named here succeed, and change nothing.
 Result<> Spawned::set_option(GuestCall& call) {
   const int fd = call.integer(0);
   Entry& entry = *find(fd);
   if (const auto socket = stage_.kernel.local_address(entry.kernel_fd); !socket)
     return socket.error();
+  if (!libc::option_takes_effect(call.integer(2), call.integer(3))) return {};
   const auto is = [&](int level, int name) {
     return call.value(2) == level && call.value(3) == name;
   };

@@ -66,6 +66,7 @@ Spawned::Spawned(Stage& stage, const std::string& name, std::vector<std::string>
                  const SpawnOptions& options)
     : Executable(stage, process_options(name, options), most_fruitless_calls),
       may_close_twice_(options.may_close_twice),
+      second_processor_(options.second_processor),
       folder_(actor_.name) {
   if (command.empty()) throw std::runtime_error{"the command is empty"};
   launch_.program = host::find_program(command.front());
@@ -86,6 +87,7 @@ void Spawned::run_main() {
     channel.entropy = Random{stage_.kernel.random().next()};
     publish_time();
     child_->start(launch_, output_.get());
+    if (second_processor_) child_->move_to_other_processors();
   } catch (const std::runtime_error& error) {
     return fail(Diagnosis::misuse, std::string{"cannot be started: "} + error.what());
   }
@@ -99,8 +101,9 @@ void Spawned::serve_thread(int slot) try {
   while (await_call(slot, call) && call.number() != SYS_exit) {
     const long result = serve(slot, call);
     if (!is_alive() || stage_.failure()) break;
+    const int signal = take_signal(slot);
     call.answer(child_->channel(), result);
-    child_->channel().signal = take_signal(slot);
+    child_->channel().signal = signal;
     publish_time();
     child_->give_turn(slot);
   }
@@ -112,11 +115,11 @@ void Spawned::serve_thread(int slot) try {
 
 bool Spawned::await_call(int slot, GuestCall& call) {
   const Duration limit = stage_.rules.compute_limit;
-  Child::Stop stop = child_->await(limit);
+  Child::Stop stop = child_->await(slot, limit);
   if (stop == Child::Stop::computes || stop == Child::Stop::sleeps) {
     stuck_ = stop;
     child_->demand_stack(slot);
-    stop = child_->await(limit);
+    stop = child_->await(slot, limit);
   }
   if (stage_.is_aloud()) echo_output();
   if (stop != Child::Stop::asks) {
@@ -211,7 +214,8 @@ std::string Spawned::remarks() const {
 void Spawned::publish_time() const {
   libc::Channel& channel = child_->channel();
   channel.monotonic_microseconds = stage_.now().time_since_epoch().count();
-  channel.wall_microseconds = stage_.kernel.wall_time().time_since_epoch().count();
+  const long lead = (stage_.kernel.wall_time() - stage_.now()).count();
+  if (channel.wall_clock_lead != lead) channel.wall_clock_lead = lead;  // or its line would move
 }
 
 void Spawned::echo_output() {

@@ -15,6 +15,8 @@
 
 namespace ae::sim {
 
+using libc::in_linux_form;
+
 // Each thread of the real child has a simulated thread here, which lets it run, makes the call that
 // it asks for on this process, blocking if need be, and hands back the result.
 class Spawned final : public Executable {
@@ -114,6 +116,7 @@ class Spawned final : public Executable {
 
   host::Launch launch_;
   bool may_close_twice_;
+  bool second_processor_;
   Folder folder_;
   host::Fd output_ = host::memory_file("output");
   std::size_t output_echoed_ = 0;

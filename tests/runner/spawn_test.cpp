@@ -27,11 +27,12 @@ void expect_pass(const Test& test, std::uint64_t seed = 1) {
   EXPECT_TRUE(report) << report;
 }
 
-std::string output_of(const Command& command, std::uint64_t seed = 1) {
+std::string output_of(const Command& command, std::uint64_t seed = 1,
+                      const SpawnOptions& options = {}) {
   std::string output;
   expect_pass(
       [&](Simulation& sim) {
-        const Executable& program = sim.spawn("program", command);
+        const Executable& program = sim.spawn("program", command, options);
         sim.run_for(1min);
         EXPECT_EQ(program.exit_status(), 0);
         output = program.output();
@@ -68,6 +69,7 @@ TEST(Spawn, CallsGiveWhatTheyGiveOnLinux) {
   const test::Finished real = test::run_program(command);
   EXPECT_EQ(real.status, 0);
   EXPECT_EQ(simulated, real.output);
+  EXPECT_EQ(output_of(command, 1, {.second_processor = true}), real.output);
 }
 
 TEST(Spawn, ABlockingServerPassesUnderEveryFault) {
@@ -79,7 +81,7 @@ TEST(Spawn, TheSeedDecidesChanceAndTheOrderOfThreads) {
   std::set<std::string> orders;
   for (std::uint64_t seed = 1; seed <= 12; ++seed) {
     const std::string order = output_of({traits, "race"}, seed);
-    EXPECT_EQ(order, output_of({traits, "race"}, seed));
+    EXPECT_EQ(order, output_of({traits, "race"}, seed, {.second_processor = true}));
     orders.insert(order);
   }
   EXPECT_GT(orders.size(), 2U);
@@ -116,6 +118,8 @@ TEST(Spawn, ADeathIsDiagnosedWithItsStackAndShrunk) {
            {"traits", "endless",
             "endless loop: server computes without end.* mishandle .*traits.c:"},
            {"with_asan", "use_after_free", "died: .*heap-use-after-free.*#0 mishandle .*traits.c:"},
+           {"with_asan", "overrun_from_socket", "died: .*heap-buffer-overflow.* mishandle "},
+           {"with_asan", "overrun_from_file", "died: .*heap-buffer-overflow.* mishandle "},
        })) {
     const Command command{test::build_folder / "tests/spawned_" += program, trait};
     const Rules rules{.faults = Fault::short_read | Fault::interrupt | Fault::clock_steps,

@@ -18,6 +18,7 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <sys/uio.h>
 #include <sys/un.h>
@@ -187,6 +188,49 @@ static void use_a_thread(void) {
   close(big_pipe[0]);
 }
 
+static void* read_for_ever(void* fd) { return (void*)read(*(int*)fd, buffer, 1); }
+
+static void cancel_a_thread(void) {
+  int ends[2];
+  pthread_t thread;
+  void* result = NULL;
+  SHOW(pipe(ends) + pthread_create(&thread, NULL, read_for_ever, ends));
+  SHOW(poll(NULL, 0, 1) + pthread_cancel(thread));
+  SHOW(pthread_join(thread, &result) + (result == PTHREAD_CANCELED));
+  close(ends[0]);
+  close(ends[1]);
+}
+
+/* These pass by the C library's functions, as those that it makes for itself do. */
+static void make_raw_calls(void) {
+  int ends[2];
+  SHOW(syscall(SYS_pipe, ends) + syscall(SYS_write, ends[1], "x", 1));
+  struct pollfd entry = {ends[0], POLLIN, 0};
+  SHOW(syscall(SYS_poll, &entry, 1, -1) + entry.revents);
+  struct timeval brief = {0, 1000};
+  SHOW(syscall(SYS_select, 0, NULL, NULL, NULL, &brief) + brief.tv_usec);
+  SHOW(syscall(SYS_accept, ends[0], NULL, NULL));
+  SHOW(syscall(SYS_epoll_create, 0));
+  const int epoll = (int)syscall(SYS_epoll_create, 1);
+  const int counter = (int)syscall(SYS_eventfd, 1);
+  struct epoll_event event = {EPOLLIN, {.u64 = 5}};
+  SHOW(syscall(SYS_epoll_ctl, epoll, EPOLL_CTL_ADD, counter, &event));
+  SHOW(syscall(SYS_epoll_wait, epoll, &event, 1, -1) + (long)event.data.u64);
+  for (int fd = ends[0]; fd <= counter; ++fd) SHOW(syscall(SYS_close, fd));
+}
+
+/* An option that changes nothing still needs a socket. */
+static void set_options(void) {
+  const int fd = socket(AF_INET, SOCK_STREAM, 0);
+  int value = 1;
+  SHOW(setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &value, sizeof value));
+  SHOW(setsockopt(fd, IPPROTO_TCP, TCP_KEEPCNT, &value, sizeof value));
+  SHOW(setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &value, sizeof value));
+  for (int i = 0; i < 2; ++i) SHOW(setsockopt(fd + 1, SOL_SOCKET, SO_KEEPALIVE, &value, 4));
+  SHOW(getsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &value, &(socklen_t){sizeof value}) + value);
+  close(fd);
+}
+
 static volatile sig_atomic_t handled;
 static void count_signal(int number) { handled += number; }
 
@@ -202,6 +246,7 @@ static void use_signals(void) {
   sigprocmask(SIG_BLOCK, &blocked, NULL);
   SHOW(kill(getpid(), SIGUSR1) + handled);
   SHOW(ppoll(NULL, 0, NULL, &none));
+  SHOW(handled);
   SHOW(kill(getpid(), SIGUSR1) + handled);
   SHOW(sigwaitinfo(&blocked, NULL));
   SHOW(sigtimedwait(&blocked, NULL, &(struct timespec){0, 1000}));
@@ -226,6 +271,9 @@ int main(int argc, char** argv) {
   count_and_time();
   number_descriptors();
   use_a_thread();
+  cancel_a_thread();
+  make_raw_calls();
+  set_options();
   use_signals();
   return 0;
 }

@@ -26,12 +26,17 @@ static void stop(int number) { stopping = number; }
 static int recurse(volatile int depth) { return depth < 0 ? 0 : recurse(depth + 1) + 1; }
 
 /* What a server does when a request of two bytes comes in pieces. */
-static void mishandle(void) {
+static void mishandle(int fd) {
   if (is("segfault")) *(volatile int*)(size_t)stopping = 1;
   if (is("abort")) abort();
   if (is("overflow")) recurse(0);
   if (is("exit")) exit(puts("giving up") > 0 ? 3 : 4);
   while (is("endless") && !stopping) {
+  }
+  if (is("overrun_from_file") || is("overrun_from_socket")) {
+    char* volatile small = malloc(1);
+    const int from = is("overrun_from_file") ? open("/dev/zero", O_RDONLY) : fd;
+    if (read(from, small + 1, 1) < 0) return;
   }
   if (is("use_after_free")) {
     volatile char* volatile freed = malloc(1);
@@ -54,7 +59,7 @@ static int serve(void) {
     ssize_t count = 0;
     while ((count = read(fd, request, 2)) < 0 && errno == EINTR) {
     }
-    if (count == 1) mishandle();
+    if (count == 1) mishandle(fd);
     if (count == 1) count += read(fd, request, 1);
     if (is("sigpipe")) usleep(1000);
     if (count == 2) send(fd, "o", 1, is("sigpipe") ? 0 : MSG_NOSIGNAL);

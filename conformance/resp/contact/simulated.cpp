@@ -29,7 +29,9 @@ constexpr Duration longest_life = 30s;
 class Life {
  public:
   Life(const std::vector<std::string>& command, std::uint64_t seed)
-      : session_(seed, {}), server_(session_.spawn("it", command, {.may_close_twice = true})) {}
+      : session_(seed, {}),
+        server_(
+            session_.spawn("it", command, {.may_close_twice = true, .second_processor = true})) {}
 
   sim::Session& session() { return session_; }
 

@@ -2,6 +2,7 @@
 #include <linux/futex.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "sim_poller/libc/guest/guest.hpp"
 
@@ -26,31 +27,38 @@ void each_piece(const Argument& argument, char* shared, std::size_t size, const 
   }
 }
 
-bool write_request(long number, const std::array<Argument, 6>& arguments) {
-  std::size_t offset = 0;
+char* bytes_at(std::size_t place) { return reinterpret_cast<char*>(channel->words.data() + place); }
+
+bool write_request(long number, std::span<const Argument> arguments) {
+  std::size_t place = arguments.size();
+  unsigned buffers = 0;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Argument& argument = arguments[i];
-    if (argument.size > channel->data.size() - offset) return false;
-    channel->arguments[i] = {argument.value, static_cast<std::uint32_t>(argument.size), 0,
-                             argument.is_given};
-    if (argument.is_given) {
-      each_piece(argument, channel->data.data() + offset, argument.size,
-                 [](char* own, char* shared, std::size_t size) { std::memcpy(shared, own, size); });
-    }
-    offset += padded_size(argument.size);
+    if (argument.size > (channel->words.size() - place) * sizeof(long)) return false;
+    const auto whole = static_cast<std::uint32_t>(argument.size);
+    const Channel::Extent extent{whole, argument.is_given ? whole : 0};
+    channel->words[i] = whole == 0 ? argument.value : std::bit_cast<long>(extent);
+    if (whole == 0) continue;
+    buffers |= 1U << i;
+    each_piece(argument, bytes_at(place), extent.filled,
+               [](char* own, char* shared, std::size_t size) { std::memcpy(shared, own, size); });
+    place += words_for(argument.size);
   }
-  channel->number = number;
+  channel->number = static_cast<std::int16_t>(number);
+  channel->count = static_cast<std::uint8_t>(arguments.size());
+  channel->buffers = static_cast<std::uint8_t>(buffers);
   return true;
 }
 
-void read_answer(const std::array<Argument, 6>& arguments) {
-  std::size_t offset = 0;
+void read_answer(std::span<const Argument> arguments) {
+  std::size_t place = arguments.size();
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (arguments[i].is_returned) {
-      each_piece(arguments[i], channel->data.data() + offset, channel->arguments[i].returned,
+      each_piece(arguments[i], bytes_at(place),
+                 std::bit_cast<Channel::Extent>(channel->words[i]).filled,
                  [](char* own, char* shared, std::size_t size) { std::memcpy(own, shared, size); });
     }
-    offset += padded_size(arguments[i].size);
+    place += words_for(arguments[i].size);
   }
 }
 
@@ -87,17 +95,23 @@ Argument updated(void* bytes, std::size_t size) {
 }
 
 void await_turn(int thread) {
-  std::atomic<std::uint32_t>& turn = slot(thread).has_turn;
-  while (turn.exchange(0) == 0) natively(SYS_futex, &turn, FUTEX_WAIT, 0);
+  std::atomic<std::uint32_t>& sleeps = slot(thread).sleeps;
+  const auto has_turn = [&] { return (channel->turn & ~runner_sleeps) == turn_of(thread); };
+  channel->watch_turn(runners_turn);
+  while (!has_turn()) {
+    sleeps = 1;
+    if (!has_turn()) natively(SYS_futex, &sleeps, FUTEX_WAIT, 1);
+    sleeps = 0;
+  }
   running_thread = thread;
 }
 
-long ask_with(long number, const std::array<Argument, 6>& arguments) {
+long ask_with(long number, std::span<const Argument> arguments) {
   for (;;) {
     if (!write_request(number, arguments)) return -EINVAL;
     const int self = running_thread;
-    channel->guest_runs = 0;
-    natively(SYS_futex, &channel->guest_runs, FUTEX_WAKE, 1);
+    const bool wakes = (channel->turn.exchange(runners_turn) & runner_sleeps) != 0;
+    if (wakes) natively(SYS_futex, &channel->turn, FUTEX_WAKE, 1);
     await_turn(self);
     read_answer(arguments);
 

@@ -13,7 +13,7 @@ namespace {
 constexpr int free_readings = 1'000;
 
 long peek_at(clockid_t clock) {
-  return is_wall_clock(clock) ? channel->wall_microseconds : channel->monotonic_microseconds;
+  return channel->monotonic_microseconds + (is_wall_clock(clock) ? channel->wall_clock_lead : 0);
 }
 
 long sleep(const timespec* time, clockid_t clock, bool is_absolute, timespec* left) {
@@ -37,6 +37,11 @@ long read_clock(clockid_t clock) {
   return peek_at(clock);
 }
 
+long get_time(const SystemCall& call) {
+  *call.pointer<timespec>(1) = timespec_of(Duration{read_clock(call.integer(0))});
+  return 0;
+}
+
 long deadline_after(const timespec* timeout) {
   if (timeout == nullptr) return no_deadline;
   const long length = duration_of(*timeout).count();
@@ -54,9 +59,7 @@ timespec time_until(long deadline) {
 
 Answer clock_call(const Trap& trap) {
   switch (trap.number) {
-    case SYS_clock_gettime: return clock_gettime(trap.integer(0), trap.pointer<timespec>(1));
-    case SYS_gettimeofday: return gettimeofday(trap.pointer<timeval>(0), trap.pointer(1));
-    case SYS_time: return time(trap.pointer<time_t>(0));
+    case SYS_clock_gettime: return get_time(trap);
     case SYS_nanosleep:
       return sleep(trap.pointer<timespec>(0), CLOCK_MONOTONIC, false, trap.pointer<timespec>(1));
     case SYS_clock_nanosleep:
@@ -67,11 +70,3 @@ Answer clock_call(const Trap& trap) {
 }
 
 }  // namespace ae::sim::libc
-
-// The C library answers this one without a system call, so it has to be replaced.
-extern "C" [[gnu::visibility("default")]] int clock_gettime(clockid_t clock,
-                                                            timespec* time) noexcept {
-  using namespace ae::sim::libc;
-  *time = timespec_of(ae::Duration{read_clock(clock)});
-  return 0;
-}

@@ -92,35 +92,20 @@ long wait_in_poll(const Trap& trap, long deadline, const Signals* mask) {
   return wait(SYS_poll, deadline, mask, updated(trap.pointer(0), trap.size(1) * sizeof(pollfd)));
 }
 
-long wait_in_select(const Trap& trap, long deadline, const Signals* mask) {
+// Linux leaves the time that was not slept in its argument.
+long wait_in_select(const Trap& trap) {
   // A set may be shorter than an fd_set, and select(2) looks no further than it must.
   const int count = std::min(trap.integer(0), channel->descriptor_limit);
   if (count < 0) return -EINVAL;
   if (count > FD_SETSIZE) return not_modelled(trap, "with more than 1,024 descriptors");
-  const std::size_t size = padded_size((static_cast<std::size_t>(count) + 7) / 8);
-  return wait(SYS_select, deadline, mask, count, updated(trap.pointer(1), size),
-              updated(trap.pointer(2), size), updated(trap.pointer(3), size));
-}
-
-// Linux's select leaves the time that was not slept in its argument.
-long plain_select(const Trap& trap) {
-  auto* const timeout = trap.pointer<timeval>(4);
-  if (timeout == nullptr) return wait_in_select(trap, no_deadline, nullptr);
-  const timespec length = timespec_of(duration_of(*timeout));
-  const long deadline = deadline_after(&length);
-  const long result = wait_in_select(trap, deadline, nullptr);
-  const timespec left = time_until(deadline);
-  TIMESPEC_TO_TIMEVAL(timeout, &left);
-  return result;
-}
-
-// The C library makes its `select` through this one, and so needs the time that is left too.
-long select_with_mask(const Trap& trap) {
+  const std::size_t size = words_for((static_cast<std::size_t>(count) + 7) / 8) * sizeof(long);
   auto* const timeout = trap.pointer<timespec>(4);
   const auto* const* const mask = trap.pointer<const Signals*>(5);
   const long deadline = deadline_after(timeout);
-  const long result = wait_in_select(trap, deadline, mask == nullptr ? nullptr : *mask);
-  if (timeout != nullptr) *timeout = time_until(deadline);
+  const long result = wait(SYS_select, deadline, mask == nullptr ? nullptr : *mask, count,
+                           updated(trap.pointer(1), size), updated(trap.pointer(2), size),
+                           updated(trap.pointer(3), size));
+  if (deadline >= 0) *timeout = time_until(deadline);
   return result;
 }
 
@@ -130,13 +115,10 @@ Answer wait_call(const Trap& trap) {
     return deadline_after(trap.pointer<timespec>(index));
   };
   switch (trap.number) {
-    case SYS_epoll_wait: return wait_in_epoll(trap, deadline_in(trap.integer(3)), nullptr);
     case SYS_epoll_pwait: return wait_in_epoll(trap, deadline_in(trap.integer(3)), mask(4));
     case SYS_epoll_pwait2: return wait_in_epoll(trap, after(3), mask(4));
-    case SYS_poll: return wait_in_poll(trap, deadline_in(trap.integer(2)), nullptr);
     case SYS_ppoll: return wait_in_poll(trap, after(2), mask(3));
-    case SYS_select: return plain_select(trap);
-    case SYS_pselect6: return select_with_mask(trap);
+    case SYS_pselect6: return wait_in_select(trap);
     case SYS_epoll_ctl:
       return ask(
           SYS_epoll_ctl, trap.integer(0), trap.integer(1), trap.integer(2),
@@ -167,6 +149,14 @@ long open_socket(const Trap& trap, auto... more) {
   return ask(trap.number, family, trap.integer(1), more...);
 }
 
+// Servers set several options in a row on each connection. Once one has succeeded, the descriptor
+// is known to be a socket, and the runner would have nothing else to say.
+bool is_needless_option(const Trap& trap) {
+  return channel->number == SYS_setsockopt && channel->result == 0 &&
+         channel->words[0] == trap.integer(0) &&
+         !option_takes_effect(trap.integer(1), trap.integer(2));
+}
+
 Answer socket_call(const Trap& trap) {
   const auto bytes = [&](std::size_t index) {
     return given(trap.pointer(index), static_cast<socklen_t>(trap.integer(index + 1)));
@@ -178,13 +168,13 @@ Answer socket_call(const Trap& trap) {
     case SYS_connect: return ask(trap.number, trap.integer(0), bytes(1));
     case SYS_listen:
     case SYS_shutdown: return ask(trap.number, trap.integer(0), trap.integer(1));
-    case SYS_accept: return ask_with_length(trap, SYS_accept4, 1, 0);
     case SYS_accept4: return ask_with_length(trap, SYS_accept4, 1, trap.integer(3));
     case SYS_getsockname:
     case SYS_getpeername: return ask_with_length(trap, trap.number, 1);
     case SYS_getsockopt:
       return ask_with_length(trap, SYS_getsockopt, 3, trap.integer(1), trap.integer(2));
     case SYS_setsockopt:
+      if (is_needless_option(trap)) return 0;
       return ask(SYS_setsockopt, trap.integer(0), bytes(3), trap.integer(1), trap.integer(2));
     default: return std::nullopt;
   }
@@ -195,10 +185,7 @@ Answer other_call(const Trap& trap) {
   const int second = trap.integer(1);
   switch (trap.number) {
     case SYS_close: return ask(SYS_close, first);
-    case SYS_pipe: return ask(SYS_pipe2, returned(trap.pointer(0), 2 * sizeof(int)), 0);
     case SYS_pipe2: return ask(SYS_pipe2, returned(trap.pointer(0), 2 * sizeof(int)), second);
-    case SYS_eventfd: return ask(SYS_eventfd2, first, 0);
-    case SYS_epoll_create: return first > 0 ? ask(SYS_epoll_create1, 0) : -EINVAL;
     case SYS_epoll_create1:
     case SYS_eventfd2:
     case SYS_timerfd_create:

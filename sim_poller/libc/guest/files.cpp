@@ -7,6 +7,10 @@
 
 #include "sim_poller/libc/guest/guest.hpp"
 
+// Null in a program that lacks AddressSanitizer.
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __asan_storeN(void* bytes,
+                                                                        std::size_t size);
+
 namespace ae::sim::libc {
 namespace {
 
@@ -142,6 +146,16 @@ Answer kept_file_call(const Trap& trap, int fd) {
   }
 }
 
+// Our entry point may have displaced the sanitizer's own, which checks the buffer. Bytes that come
+// from the runner are checked anyway, by its memcpy.
+long read_file(const Trap& trap) {
+  const long count = trap.pass();
+  if (count > 0 && trap.context == nullptr && __asan_storeN != nullptr) {
+    __asan_storeN(trap.pointer(1), static_cast<std::size_t>(count));
+  }
+  return count;
+}
+
 long duplicate_onto(const Trap& trap, int fd, int number) {
   if (fd == number) return trap.pass();
   const long duplicate = trap.pass();
@@ -155,7 +169,7 @@ Answer real_descriptor_call(const Trap& trap, int fd) {
     case SYS_read:
     case SYS_pread64:
       if (kind_of(fd) == FileKind::entropy) return fill_with_entropy(trap.pointer(1), trap.size(2));
-      return trap.pass();
+      return read_file(trap);
     case SYS_close: forget(fd); return trap.pass();
     case SYS_dup: return adopt(trap.pass());
     case SYS_dup2:

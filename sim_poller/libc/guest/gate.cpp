@@ -1,10 +1,18 @@
-// The way in and the way out: the trap that receives the program's system calls, and the only
-// instructions that may still make real ones.
+// The ways in and the way out: what receives the program's system calls, and the only instructions
+// that may still make real ones.
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/select.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <unistd.h>
 
 #include <csignal>
+#include <utility>
 
 #include "sim_poller/libc/guest/guest.hpp"
 
@@ -41,10 +49,36 @@ extern "C" void ae_gate_end();
 
 namespace {
 
+// The entry points know what each older spelling comes to.
+Answer older_call(const Trap& trap) {
+  const int former_error = errno;
+  const auto outcome = [&](long result) {
+    return result < 0 ? -std::exchange(errno, former_error) : result;
+  };
+  const int first = trap.integer(0);
+  const auto set = [&](std::size_t index) { return trap.pointer<fd_set>(index); };
+  switch (trap.number) {
+    case SYS_accept:
+      return outcome(accept(first, trap.pointer<sockaddr>(1), trap.pointer<socklen_t>(2)));
+    case SYS_epoll_create: return outcome(epoll_create(first));
+    case SYS_epoll_wait:
+      return outcome(
+          epoll_wait(first, trap.pointer<epoll_event>(1), trap.integer(2), trap.integer(3)));
+    case SYS_eventfd: return outcome(eventfd(static_cast<unsigned>(first), 0));
+    case SYS_gettimeofday: return gettimeofday(trap.pointer<timeval>(0), trap.pointer(1));
+    case SYS_pipe: return outcome(pipe(trap.pointer<int>(0)));
+    case SYS_poll: return outcome(poll(trap.pointer<pollfd>(0), trap.size(1), trap.integer(2)));
+    case SYS_select:
+      return outcome(select(first, set(1), set(2), set(3), trap.pointer<timeval>(4)));
+    case SYS_time: return time(trap.pointer<time_t>(0));
+    default: return std::nullopt;
+  }
+}
+
 long answer(const Trap& trap) {
   // Files come first, since only that file knows which descriptors are real.
-  for (const auto part :
-       {file_call, descriptor_call, thread_call, signal_call, clock_call, machine_call}) {
+  for (const auto part : {file_call, descriptor_call, thread_call, signal_call, clock_call,
+                          machine_call, older_call}) {
     if (const Answer result = part(trap)) return *result;
   }
   return not_modelled(trap);
@@ -57,10 +91,11 @@ void on_trap(ucontext_t& context) {
     return;
   }
   publish_mask(context.uc_sigmask.__val[0]);
-  registers[REG_RAX] = answer({registers[REG_RAX],
-                               {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
-                                registers[REG_R10], registers[REG_R8], registers[REG_R9]},
-                               &context});
+  const SystemCall call{registers[REG_RAX],
+                        {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
+                         registers[REG_R10], registers[REG_R8], registers[REG_R9]}};
+  registers[REG_RAX] = answer({call, &context});
+  publish_mask(context.uc_sigmask.__val[0]);  // which returning from the trap restores
 }
 
 [[noreturn]] void give_up(const char* reason) {
@@ -92,6 +127,14 @@ void on_trap(ucontext_t& context) {
 }
 
 }  // namespace
+
+long perform(const SystemCall& call) {
+  if (call.number == SYS_clock_gettime) return get_time(call);  // by far the most common
+  const Signals blocked = slot(running_thread).blocked;
+  const long result = answer({call});
+  if (slot(running_thread).blocked != blocked) set_mask(blocked);  // it waited with another
+  return result;
+}
 
 void begin_trapping() {
   const long length = word(&ae_gate_end) - word(&ae_gate);

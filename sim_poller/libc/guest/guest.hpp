@@ -10,13 +10,14 @@
 #include <cstring>
 #include <optional>
 #include <span>
-#include <type_traits>
 
 #include "sim_poller/libc/channel.hpp"
+#include "sim_poller/libc/system_call.hpp"
 
-// The library that is preloaded into a spawned program. Linux's Syscall User Dispatch turns each
-// system call that is not made through `ae_gate` into a SIGSYS, so the C library's own calls are
-// seen too: those of stdio, of getaddrinfo and of every kind of lock.
+// The library that is preloaded into a spawned program. The common calls come in through
+// entry_points.cpp. Linux's Syscall User Dispatch turns every other system call that is not made
+// through `ae_gate` into a SIGSYS, which is slower, but sees the C library's own calls too: those
+// of stdio, of getaddrinfo and of every kind of lock.
 //
 // It may be entered from inside malloc, and before any constructor has run. So it allocates
 // nothing, and its variables are all initialised at compile time.
@@ -28,15 +29,6 @@ extern "C" void ae_return_from_signal();
 extern "C" [[noreturn]] void ae_resume(const ucontext_t* context);
 void begin_trapping();  // for this thread
 
-template <class T>
-long word(T value) {
-  if constexpr (std::is_pointer_v<T>) {
-    return reinterpret_cast<long>(value);
-  } else {
-    return static_cast<long>(value);
-  }
-}
-
 // A real system call. It returns a negated errno.
 long natively(long number, auto... arguments) {
   const std::array<long, 6> words{word(arguments)...};
@@ -44,22 +36,12 @@ long natively(long number, auto... arguments) {
 }
 
 // A system call of the program's.
-struct Trap {
-  template <class T = char>
-  [[nodiscard]] T* pointer(std::size_t index) const {
-    return reinterpret_cast<T*>(words[index]);  // NOLINT(performance-no-int-to-ptr)
-  }
-  [[nodiscard]] int integer(std::size_t index) const { return static_cast<int>(words[index]); }
-  [[nodiscard]] std::size_t size(std::size_t index) const {
-    return static_cast<std::size_t>(words[index]);
-  }
+struct Trap : SystemCall {
   [[nodiscard]] long pass() const {
     return ae_gate(number, words[0], words[1], words[2], words[3], words[4], words[5]);
   }
 
-  long number;
-  std::array<long, 6> words;
-  ucontext_t* context;
+  ucontext_t* context = nullptr;  // none if it came through an entry point
 };
 
 // Each answers the calls that are its business.
@@ -100,8 +82,10 @@ inline Argument text(const char* string) {
   return given(string, string == nullptr ? 0 : std::strlen(string));
 }
 
-long ask_with(long number, const std::array<Argument, 6>& arguments);
-long ask(long number, auto... arguments) { return ask_with(number, {Argument{arguments}...}); }
+long ask_with(long number, std::span<const Argument> arguments);
+long ask(long number, auto... arguments) {
+  return ask_with(number, std::array<Argument, sizeof...(arguments)>{Argument{arguments}...});
+}
 void await_turn(int thread);
 
 inline long not_modelled(const Trap& trap, const char* remark = nullptr) {
@@ -119,14 +103,16 @@ enum class Delivery : std::uint8_t { none, ignored, handled, handled_with_restar
 void handle_signals(void (*on_trap)(ucontext_t&));
 stack_t signal_stack_of(int thread);
 Delivery deliver(int signal);
-void publish_mask(Signals blocked);
+void publish_mask(Signals blocked);  // which Linux has already
+void set_mask(Signals blocked);
 
-// Changes the mask until the trap returns, as ppoll does. False if that let a handler run.
+// Changes the mask until the call returns, as ppoll does. False if that let a handler run.
 bool wait_with_mask(const Signals* mask);
 
 // ---- The rest -----------------------------------------------------------------------------------
 
 long read_clock(clockid_t clock);  // in microseconds
+long get_time(const SystemCall& call);
 
 inline constexpr long invalid_deadline = -2;
 long deadline_after(const timespec* timeout);

@@ -133,14 +133,6 @@ long set_action(int signal, const Action* wanted, Action* former) {
   return 0;
 }
 
-void set_mask(Signals blocked) {
-  blocked &= ~own_set;
-  natively(SYS_rt_sigprocmask, SIG_SETMASK, &blocked, 0, sizeof blocked);
-  const bool unblocks = (slot(running_thread).blocked & ~blocked) != 0;
-  publish_mask(blocked);
-  if (unblocks) ask(take_signal);
-}
-
 long change_mask(const Trap& trap) {
   Signals& blocked = trap.context->uc_sigmask.__val[0];  // which returning from the trap restores
   const Signals former = blocked;
@@ -199,6 +191,14 @@ stack_t signal_stack_of(int thread) {
 
 void publish_mask(Signals blocked) { slot(running_thread).blocked = blocked; }
 
+void set_mask(Signals blocked) {
+  blocked &= ~own_set;
+  natively(SYS_rt_sigprocmask, SIG_SETMASK, &blocked, 0, sizeof blocked);
+  const bool unblocks = (slot(running_thread).blocked & ~blocked) != 0;
+  publish_mask(blocked);
+  if (unblocks) ask(take_signal);
+}
+
 Delivery deliver(int signal) {
   if ((own_awaiting().signals & signal_bit(signal)) != 0) {
     publish_mask(slot(running_thread).blocked | own_awaiting().signals);  // it takes only one
@@ -214,6 +214,8 @@ Delivery deliver(int signal) {
   const bool restarts = (action.flags & SA_RESTART) != 0;
   if ((action.flags & SA_RESETHAND) != 0) action.handler = word(SIG_DFL);
   const Signals blocked = slot(running_thread).blocked;
+  const Signals deferred = (action.flags & SA_NODEFER) != 0 ? 0 : signal_bit(signal);
+  publish_mask((blocked | action.mask | deferred) & ~own_set);  // as the handler will have it
   const siginfo_t info = sent_by_itself(signal);
   natively(SYS_rt_tgsigqueueinfo, natively(SYS_getpid), natively(SYS_gettid), signal, &info);
   publish_mask(blocked);

@@ -29,7 +29,7 @@ Thread& thread_in(long slot) { return threads[static_cast<std::size_t>(slot)]; }
 
 long clone(const Trap& trap) {
   const long flags = trap.words[0];
-  if ((flags & CLONE_THREAD) == 0) return refuse({SYS_fork, {}, nullptr}, ENOSYS);
+  if ((flags & CLONE_THREAD) == 0) return refuse({{SYS_fork, {}}}, ENOSYS);
   if ((flags & CLONE_SETTLS) == 0) return not_modelled(trap, "for a thread that is not a pthread");
   const long number = ask(new_thread);
   if (number < 0) return number;
@@ -63,8 +63,8 @@ long end_thread() {
   }
   slot(running_thread).real_tid = 0;
   channel->number = SYS_exit;
-  channel->arguments = {};
-  natively(SYS_set_tid_address, &channel->guest_runs);
+  channel->count = 0;
+  natively(SYS_set_tid_address, &channel->turn);
   return natively(SYS_exit, 0);
 }
 
