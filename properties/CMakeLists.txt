@@ -14,6 +14,9 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      checker/*.cpp scenario/*.cpp search/*.cpp subjects/*.cpp)
 list(REMOVE_ITEM sources ${interpreter_sources} subjects/real_world.cpp)
 add_library(ae_properties STATIC ${sources})
+# evidence/ links its own build of the first. The others bring enumerators into the namespace.
+set_source_files_properties(subjects/reference.cpp search/recipe.cpp scenario/scenario_text.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(ae_properties PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/generated>)
 target_link_libraries(ae_properties PUBLIC ae_interpreter fmt::fmt Threads::Threads)
 

@@ -5,8 +5,9 @@ add_library(ae_sim STATIC ${kernel_sources} ${runner_sources} ${text_sources})
 add_library(ae::sim ALIAS ae_sim)
 target_link_libraries(ae_sim PUBLIC ae::loop)
 
-# The runner's files share heavy headers, and every project that embeds us compiles them.
+# The files of each part share heavy headers, and every project that embeds us compiles them.
 set_target_properties(ae_sim PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${kernel_sources} PROPERTIES UNITY_GROUP kernel)
 set_source_files_properties(${runner_sources} PROPERTIES UNITY_GROUP runner)
 set_source_files_properties(runner/fiber.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

@@ -8,7 +8,7 @@ namespace ae::properties {
 namespace {
 
 // Beyond the reach of any scenario, and so far from overflow that sums of times are safe.
-constexpr Micros longest_time = std::chrono::years{50'000};
+constexpr Micros latest_time = std::chrono::years{50'000};
 
 // Merely reading a bool that is neither false nor true is undefined.
 bool is_valid(const bool& flag) {
@@ -28,7 +28,7 @@ bool is_valid(const HookCalled& e) { return is_valid(e.which); }
 bool is_valid(const Churned& e) { return e.bytes_halfway >= 0 && e.bytes_at_end >= 0; }
 bool is_valid(const DescriptorsSeen& e) { return e.opened >= 0; }
 bool is_valid(const PollEnded& e) { return e.how <= PollEnd::failed && e.own_ready >= 0; }
-bool is_valid(const WallClockSet& e) { return e.offset > -longest_time && e.offset < longest_time; }
+bool is_valid(const WallClockSet& e) { return e.offset > -latest_time && e.offset < latest_time; }
 bool is_valid(const Happened& e) { return is_of_the_world(e.step.op); }
 bool is_valid(const Died& e) { return e.fate <= Fate::overflowed; }
 bool is_valid(const Readiness& e) {
@@ -79,7 +79,7 @@ std::size_t valid_length(Trace untrusted) {
   Micros now{};
   std::size_t length = 0;
   for (const Record& record : untrusted) {
-    if (record.at < now || record.at > longest_time) break;
+    if (record.at < now || record.at > latest_time) break;
     if (!is_valid(record.event) || !brackets.admit(record.event)) break;
     now = record.at;
     ++length;

@@ -6,16 +6,13 @@
 #include <set>
 #include <stdexcept>
 
+#include "properties/search/steps.hpp"
+
 namespace ae::properties {
 namespace {
 
 using namespace std::chrono_literals;
-using Steps = std::vector<Step>;
 using Edit = void (*)(Steps& steps, std::size_t index);
-
-auto at(Steps& steps, std::size_t index) {
-  return steps.begin() + static_cast<std::ptrdiff_t>(index);
-}
 
 int lowest_unused(const Steps& steps, bool (*names)(Op), int lowest) {
   std::set<int> used;

@@ -4,16 +4,11 @@
 #include <map>
 #include <utility>
 
+#include "properties/search/steps.hpp"
 #include "sim_poller/shrinking.hpp"
 
 namespace ae::properties {
 namespace {
-
-using Steps = std::vector<Step>;
-
-auto at(Steps& steps, std::size_t index) {
-  return steps.begin() + static_cast<std::ptrdiff_t>(index);
-}
 
 // Simpler values for one step. Each is strictly simpler, so that trying them comes to an end.
 Steps simpler_forms(const Step& step) {

@@ -158,7 +158,7 @@ void quit(const Call& call) {
   call.reply.ok();
 }
 
-constexpr auto table = std::to_array<Command>({
+constexpr auto control_table = std::to_array<Command>({
     {"multi", 1, multi},
     {"exec", 1, exec},
     {"discard", 1, discard},
@@ -167,7 +167,7 @@ constexpr auto table = std::to_array<Command>({
 
 }  // namespace
 
-constinit const std::span<const Command> control_commands = table;
+constinit const std::span<const Command> control_commands = control_table;
 
 const Command* find_command(std::string_view name) {
   for (const auto* commands : {&data_commands, &control_commands, &connection_commands}) {

@@ -241,7 +241,7 @@ void help(const Call& call) {
   for (const std::string_view line : lines) call.reply.simple(line);
 }
 
-constexpr auto table = std::to_array<Command>({
+constexpr auto connection_table = std::to_array<Command>({
     {"ping", -1, ping},
     {"echo", 2, echo},
     {"select", 2, select_database},
@@ -269,7 +269,7 @@ constexpr auto subcommand_table = std::to_array<Command>({
 
 }  // namespace
 
-constinit const std::span<const Command> connection_commands = table;
+constinit const std::span<const Command> connection_commands = connection_table;
 constinit const std::span<const Command> subcommands = subcommand_table;
 
 }  // namespace ae::resp

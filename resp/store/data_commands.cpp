@@ -342,7 +342,7 @@ using enum Command::Effect;
 using Keys = Command::Keys;
 
 // Searched in order, so the commonest come first.
-constexpr auto table = std::to_array<Command>({
+constexpr auto data_table = std::to_array<Command>({
     {"get", 2, get, reads, Keys::first},
     {"set", -3, set, writes, Keys::first},
     {"incr", 2, incr, writes, Keys::first},
@@ -369,6 +369,6 @@ constexpr auto table = std::to_array<Command>({
 
 }  // namespace
 
-constinit const std::span<const Command> data_commands = table;
+constinit const std::span<const Command> data_commands = data_table;
 
 }  // namespace ae::resp

@@ -10,7 +10,6 @@ namespace {
 
 using Count = std::uint64_t;
 
-constexpr auto would_block = std::errc::resource_unavailable_try_again;
 constexpr Count largest_count = std::numeric_limits<Count>::max() - 1;
 
 std::size_t deliver(Count count, std::span<char> buffer) {

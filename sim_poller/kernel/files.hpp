@@ -18,6 +18,8 @@
 // What a simulated descriptor can refer to. Plain data: the rules are the kernel's.
 namespace ae::sim {
 
+inline constexpr auto would_block = std::errc::resource_unavailable_try_again;
+
 // A file outlives its descriptor number, and has none while it waits to be accepted.
 enum class FileId : std::int32_t { none = -1 };
 

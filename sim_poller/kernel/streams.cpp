@@ -7,9 +7,6 @@
 namespace ae::sim {
 namespace {
 
-using Kind = Stream::Kind;
-
-constexpr auto would_block = std::errc::resource_unavailable_try_again;
 constexpr std::size_t atomic_pipe_write = 4'096;  // PIPE_BUF
 
 // Takes `count` bytes off the front of `writes`, and says whether that used one up.
@@ -27,7 +24,7 @@ bool refuses_data(const Stream& end) { return end.read_shut && end.write_shut &&
 
 }  // namespace
 
-Result<FdPair> Kernel::open_pair(Kind first, Kind second, std::size_t capacity) {
+Result<FdPair> Kernel::open_pair(Stream::Kind first, Stream::Kind second, std::size_t capacity) {
   if (!has_free_descriptors(2)) return std::errc::too_many_files_open;
   const FileId a = create({Stream{.kind = first, .capacity = capacity}});
   const FileId b = create({Stream{.kind = second, .capacity = capacity, .peer = a}});
@@ -36,18 +33,18 @@ Result<FdPair> Kernel::open_pair(Kind first, Kind second, std::size_t capacity) 
 }
 
 Result<FdPair> Kernel::pipe(std::size_t capacity) {
-  return open_pair(Kind::pipe_reader, Kind::pipe_writer, capacity);
+  return open_pair(Stream::Kind::pipe_reader, Stream::Kind::pipe_writer, capacity);
 }
 
 Result<FdPair> Kernel::socket_pair(std::size_t capacity) {
-  return open_pair(Kind::local_socket, Kind::local_socket, capacity);
+  return open_pair(Stream::Kind::local_socket, Stream::Kind::local_socket, capacity);
 }
 
 Result<std::size_t> Kernel::unread_bytes(int fd) {
   const auto end = object<Stream>(fd, std::errc::invalid_argument);
   if (!end) return end.error();
   const Stream& own = **end;
-  if (own.kind != Kind::pipe_writer) return own.inbox.size();
+  if (own.kind != Stream::Kind::pipe_writer) return own.inbox.size();
   return own.peer == FileId::none ? own.left_unread : stream(own.peer).inbox.size();
 }
 
@@ -79,7 +76,7 @@ Result<std::size_t> Kernel::read(int fd, std::span<char> buffer) {
   if (!is_open(fd)) return std::errc::bad_file_descriptor;
   auto& object = file(id_of(fd)).object;
   if (const auto* end = std::get_if<Stream>(&object)) {
-    if (end->kind == Kind::pipe_writer) return std::errc::bad_file_descriptor;
+    if (end->kind == Stream::Kind::pipe_writer) return std::errc::bad_file_descriptor;
     return buffer.empty() ? 0 : read_stream(id_of(fd), buffer);
   }
   if (auto* opened = std::get_if<DiskFile>(&object)) return read_disk(*opened, buffer);
@@ -99,7 +96,7 @@ Result<std::size_t> Kernel::receive(int fd, std::span<char> buffer) {
 
 Result<std::size_t> Kernel::read_stream(FileId id, std::span<char> buffer) {
   Stream& end = stream(id);
-  const bool tcp = end.kind == Kind::tcp_socket;
+  const bool tcp = end.kind == Stream::Kind::tcp_socket;
   if (end.inbox.empty()) {
     if (end.fin_received) return 0;
     if (end.pending_error != std::errc{}) return std::exchange(end.pending_error, {});
@@ -135,19 +132,20 @@ Result<std::size_t> Kernel::send(int fd, std::string_view bytes) {
 
 Result<std::size_t> Kernel::write_stream(FileId id, std::string_view bytes) {
   Stream& end = stream(id);
-  const bool tcp = end.kind == Kind::tcp_socket;
-  if (end.kind == Kind::pipe_reader) return std::errc::bad_file_descriptor;
-  if (end.kind == Kind::pipe_writer && bytes.empty()) return 0;
+  const bool tcp = end.kind == Stream::Kind::tcp_socket;
+  if (end.kind == Stream::Kind::pipe_reader) return std::errc::bad_file_descriptor;
+  if (end.kind == Stream::Kind::pipe_writer && bytes.empty()) return 0;
   if (tcp && end.pending_error != std::errc{}) return std::exchange(end.pending_error, {});
   if (end.write_shut) return std::errc::broken_pipe;
   if (end.phase != Stream::Phase::settled) return would_block;
   if (bytes.empty()) return 0;
   // A pipe that was made smaller than any real one could never take such a write whole.
-  const bool atomic = end.kind == Kind::pipe_writer && bytes.size() <= atomic_pipe_write &&
+  const bool atomic = end.kind == Stream::Kind::pipe_writer && bytes.size() <= atomic_pipe_write &&
                       end.capacity > atomic_pipe_write;
   bytes = bytes.substr(0, atomic && bytes.size() > room_for(end) ? 0 : room_for(end));
   if (bytes.empty()) {
-    if (end.kind == Kind::pipe_writer) notify(end.peer, Events::in);  // even a refusal is an edge
+    if (end.kind == Stream::Kind::pipe_writer)
+      notify(end.peer, Events::in);  // even a refusal is an edge
     return would_block;
   }
   if (tcp && (end.peer == FileId::none || refuses_data(stream(end.peer)))) {
@@ -157,7 +155,7 @@ Result<std::size_t> Kernel::write_stream(FileId id, std::string_view bytes) {
   }
   Stream& peer = stream(end.peer);
   peer.inbox.push(bytes);
-  if (peer.kind == Kind::local_socket) peer.unread_writes.push_back(bytes.size());
+  if (peer.kind == Stream::Kind::local_socket) peer.unread_writes.push_back(bytes.size());
   notify(end.peer, Events::in);
   return bytes.size();
 }
@@ -171,7 +169,7 @@ Result<> Kernel::shutdown(int fd, Shutdown how) {
     return {};
   }
   Stream& end = stream(id_of(fd));
-  if (end.kind == Kind::tcp_socket) return shut_down_tcp(id_of(fd), how);
+  if (end.kind == Stream::Kind::tcp_socket) return shut_down_tcp(id_of(fd), how);
   const bool reading = how != Shutdown::write;
   const bool writing = how != Shutdown::read;
   end.read_shut |= reading;
@@ -187,7 +185,7 @@ Result<> Kernel::shutdown(int fd, Shutdown how) {
 
 void Kernel::disconnect(Stream& closing) {
   if (closing.peer == FileId::none) return;
-  if (closing.kind == Kind::tcp_socket) return disconnect_tcp(closing);
+  if (closing.kind == Stream::Kind::tcp_socket) return disconnect_tcp(closing);
   Stream& peer = stream(closing.peer);
   peer.peer = FileId::none;
   peer.read_shut = peer.write_shut = true;
@@ -203,16 +201,16 @@ Events Kernel::readiness_of(const Stream& end) const {
   const bool has_data = !end.inbox.empty();
   const bool has_room = room_for(end) > 0;
   const bool orphaned = end.peer == FileId::none;
-  if (end.kind == Kind::pipe_reader) {
+  if (end.kind == Stream::Kind::pipe_reader) {
     return when(has_data, Events::in) | when(orphaned, Events::hang_up);
   }
-  if (end.kind == Kind::pipe_writer) {
+  if (end.kind == Stream::Kind::pipe_writer) {
     // What the reader left unread still fills the pipe.
     return when(orphaned ? end.left_unread < end.capacity : has_room, Events::out) |
            when(orphaned, Events::error);
   }
   return when(has_data || end.read_shut, Events::in) | when(end.read_shut, Events::peer_shut_down) |
-         when(has_room || (end.write_shut && end.kind == Kind::tcp_socket), Events::out) |
+         when(has_room || (end.write_shut && end.kind == Stream::Kind::tcp_socket), Events::out) |
          when(end.read_shut && end.write_shut, Events::hang_up) |
          when(end.pending_error != std::errc{}, Events::error);
 }

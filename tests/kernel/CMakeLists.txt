@@ -12,7 +12,8 @@ ae_test(libc_test SOURCES libc_test.cpp LIBRARIES ae::sim ae_libc)
 target_compile_options(libc_test PRIVATE -fno-sanitize=vptr)
 
 add_executable(against_linux against_linux.cpp tcp_status.cpp)
-set_target_properties(against_linux PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+set_target_properties(against_linux PROPERTIES UNITY_BUILD OFF  # its two headers for TCP clash
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(against_linux PRIVATE ae::sim absl::strings fmt::fmt)
 target_compile_options(against_linux PRIVATE -O0)
 # Sixteen at once, because each mostly sleeps until Linux acknowledges something.

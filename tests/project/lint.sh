@@ -45,8 +45,9 @@ fi
 # Headers are checked with the sources that include them. The largest go first, to end together.
 if ((${#sources[@]})); then
   need clang-tidy-19 libasio-dev libev-dev libevent-dev libuv1-dev "${clang_packages[@]}"
-  configure sanitize
-  cmake build/sanitize >/dev/null
+  need "${build_packages[@]}"
+  # Each file alone, and so with its own includes.
+  run_cmake --preset sanitize -B build/lint -DCMAKE_UNITY_BUILD=OFF
   stat --format '%s %n' "${sources[@]}" | sort -rn | cut -d ' ' -f 2- |
-    xargs -d '\n' -n 1 -P "$jobs" clang-tidy-19 -p build/sanitize --quiet --extra-arg=-fno-caret-diagnostics
+    xargs -d '\n' -n 1 -P "$jobs" clang-tidy-19 -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
 fi

@@ -31,15 +31,15 @@ TEST(Replay, RebuildsTheStoreWithItsExpiryTimes) {
   EXPECT_GT(expired, 20);
 }
 
-struct History {
+struct Recording {
   std::string file;
   std::map<std::size_t, std::string> contents_by_size;
 };
 
-History short_history() {
+Recording short_history() {
   Harness server;
   server.store.journal.enable();
-  History history{{}, {{0, server.contents()}}};
+  Recording history{{}, {{0, server.contents()}}};
   for (const char* step : {"SET a 1 EX 100\n", "MULTI\nINCR a\nSELECT 1\nMSET a 5 b 6\nEXEC\n",
                            "APPEND b \"\\x00\\x00\"\n", "DEL a\n", "SET n 0123456789\n"}) {
     server.say(step);

@@ -11,7 +11,7 @@
 namespace ae::conformance {
 namespace {
 
-Crash* record = nullptr;
+Crash* latest_crash = nullptr;
 bool records_stacks = false;
 
 // Nothing says how to unwind from an address where there is no code, so go back into the call.
@@ -28,8 +28,8 @@ void undo_wild_call([[maybe_unused]] mcontext_t& registers, [[maybe_unused]] std
 }
 
 _Unwind_Reason_Code record_frame(_Unwind_Context* frame, void* /*unused*/) {
-  auto* const vacant = std::ranges::find(record->stack, 0);
-  if (vacant == record->stack.end()) return _URC_END_OF_STACK;
+  auto* const vacant = std::ranges::find(latest_crash->stack, 0);
+  if (vacant == latest_crash->stack.end()) return _URC_END_OF_STACK;
   int is_exact = 0;  // or else it is where a call returns to, which may be on the next line
   const std::uintptr_t address = _Unwind_GetIPInfo(frame, &is_exact);
   *vacant = address_in_subject(is_exact != 0 ? address : address - 1);
@@ -38,14 +38,15 @@ _Unwind_Reason_Code record_frame(_Unwind_Context* frame, void* /*unused*/) {
 
 // Should the unwinder crash on a ruined stack, what it has found is kept.
 void on_fatal_signal(int signal, siginfo_t* cause, void* context) {
-  *record = {};
+  *latest_crash = {};
   if (signal == SIGSEGV && cause->si_code > 0) {
-    record->fault_address = reinterpret_cast<std::uintptr_t>(cause->si_addr);
-    undo_wild_call(static_cast<ucontext_t*>(context)->uc_mcontext, record->fault_address);
+    latest_crash->fault_address = reinterpret_cast<std::uintptr_t>(cause->si_addr);
+    undo_wild_call(static_cast<ucontext_t*>(context)->uc_mcontext, latest_crash->fault_address);
   }
   if (records_stacks) _Unwind_Backtrace(record_frame, nullptr);
   // A missing symbol that is used and not excused is a handler of failed assertions.
-  const bool is_missing = record->fault_address - first_missing_symbol < room_for_missing_symbols;
+  const bool is_missing =
+      latest_crash->fault_address - first_missing_symbol < room_for_missing_symbols;
   std::signal(SIGABRT, SIG_DFL);
   std::raise(is_missing ? SIGABRT : signal);
 }
@@ -53,7 +54,7 @@ void on_fatal_signal(int signal, siginfo_t* cause, void* context) {
 }  // namespace
 
 void record_crashes_in(Crash& crash, bool with_stacks) {
-  record = &crash;
+  latest_crash = &crash;
   records_stacks = with_stacks;
   static std::array<char, std::size_t{1} << 16U>
       spare_stack;  // the subject may have used up its own

@@ -16,8 +16,8 @@ struct Stem {
   std::string_view text;
 };
 
-// The usual stems, in the order of Function, and then their synonyms.
-constexpr std::array stems{
+// The usual function_stems, in the order of Function, and then their synonyms.
+constexpr std::array function_stems{
     Stem{Function::create, "CreateEventLoop"},
     Stem{Function::destroy, "DeleteEventLoop"},
     Stem{Function::process, "ProcessEvents"},
@@ -43,14 +43,14 @@ constexpr std::array stems{
 };
 
 std::string_view usual_stem(Function function) {
-  return stems.at(static_cast<std::size_t>(function)).text;
+  return function_stems.at(static_cast<std::size_t>(function)).text;
 }
 
 using SymbolsByBareName = std::multimap<std::string, std::string>;
 
 FunctionNames with_prefix(const std::string& prefix, const SymbolsByBareName& symbols) {
   FunctionNames found;
-  for (const auto& [function, stem] : stems) {
+  for (const auto& [function, stem] : function_stems) {
     // A plain main, stop or wait is more likely the program's than the loop's.
     if (prefix.empty() && stem.size() == std::string_view{"main"}.size()) continue;
     // Of several that differ only in spelling or in their parameters, the shortest is the plainest.
@@ -89,7 +89,7 @@ FunctionNames find_functions(const std::vector<std::string>& symbols) {
 
 std::vector<std::string> essentials_lacking(const FunctionNames& found) {
   std::vector<std::string> lacking;
-  for (const auto& [function, stem] : stems) {
+  for (const auto& [function, stem] : function_stems) {
     if (!is_essential(function)) break;
     if (!found.contains(function)) lacking.push_back(usual_name(function));
   }

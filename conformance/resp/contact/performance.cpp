@@ -53,10 +53,10 @@ class Performance {
  private:
   void connect(const Words& marks) {
     const std::size_t most = 2 * (bytes_.size() + case_.expected.bytes.size()) + largest_size;
-    for (const std::string& mark : marks) {
+    for (const std::string& its_mark : marks) {
       actors_.push_back({server_.connect(most), bytes_, !case_.slow_reader});
       if (case_.short_writes) actors_.back().client.link().narrow(window());
-      replace_marks(actors_.back().bytes, blank_mark, mark);
+      replace_marks(actors_.back().bytes, blank_mark, its_mark);
       catch_up();  // or it might accept late, and read the first two pieces as one
     }
   }
