@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(ae-reference VERSION 1.1.0 LANGUAGES C CXX
         DESCRIPTION "The executable specification of Redis's AE event loop")
 
@@ -31,6 +31,8 @@ endif()
 
 if(AE_BUILD_TOOLS)
   find_package(absl REQUIRED)
+  # Debian's includes <ciso646>, which answers with a #warning.
+  target_compile_options(absl::config INTERFACE -Wno-cpp)
 endif()
 
 if(AE_BUILD_TOOLS OR AE_BUILD_PROPERTIES)

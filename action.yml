@@ -21,6 +21,9 @@ inputs:
 runs:
   using: composite
   steps:
+    - uses: mamba-org/setup-micromamba@v2
+      with:
+        init-shell: none
     - name: Build ae-conform and judge the loop
       shell: bash
       env:
@@ -29,6 +32,8 @@ runs:
         BACKEND: ${{ inputs.backend }}
         OPTIONS: ${{ inputs.options }}
       run: |
+        # GitHub's runners have an older GCC and CMake. Later steps keep those.
+        PATH=$("$GITHUB_ACTION_PATH/cmake/toolchain.sh" "$RUNNER_TEMP/ae-toolchain"):$PATH
         read -ra words <<<"${OPTIONS//$'\n'/ }"
         report=$(mktemp -p "$RUNNER_TEMP")
         status=0

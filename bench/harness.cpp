@@ -20,7 +20,7 @@ int rounds() {
 
 bool wanted(const Table& table) {
   const char* filter = std::getenv("AE_BENCH_ONLY");
-  return filter == nullptr || table.id.find(filter) != std::string::npos;
+  return filter == nullptr || table.id.contains(filter);
 }
 
 void compare(const Table& table, const std::string& row, const std::vector<Contestant>& contestants,

@@ -3,14 +3,14 @@
 
 jobs=$(getconf _NPROCESSORS_ONLN)
 # What the judges and the server are built from, and what it takes to build the tests as well.
-tool_packages=(g++ cmake ninja-build pkg-config libabsl-dev libcli11-dev libdw-dev libelf-dev
+tool_packages=(g++ ninja-build pkg-config libabsl-dev libcli11-dev libdw-dev libelf-dev
   libfmt-dev libpugixml-dev libssl-dev libxxhash-dev nlohmann-json3-dev)
 build_packages=("${tool_packages[@]}" libgmock-dev libgtest-dev libhiredis-dev librapidcheck-dev)
-property_packages=(g++ cmake ninja-build pkg-config libfmt-dev libgtest-dev librapidcheck-dev)
+property_packages=(g++ ninja-build pkg-config libfmt-dev libgtest-dev librapidcheck-dev)
 test_packages=(git python3 python3-redis redis-tools wrk)
 test_conda_packages=(redis-server=7.4.7 redis-server=8.8.0 zig=0.15.2)
 packaged_servers=(redis-server={6.2.6,7.2,7.4.7,8.8.0} valkey-server=9.1.0)
-clang_packages=(clang-19 libclang-rt-19-dev llvm-19)
+clang_packages=(clang-22 libclang-rt-22-dev llvm-22)
 
 give_up() {
   echo "run: $*" >&2
@@ -88,17 +88,14 @@ need_conda() {
   for package; do need_conda_together "${package/=/-}" "$package"; done
 }
 
-# Puts node-redis and ioredis, and a Node new enough for them, in build/packages/node-clients.
+# Puts node-redis and ioredis in build/packages/node-clients.
 need_node_clients() {
-  local node=nodejs=22.22.3 folder=$root/build/packages/node-clients
-  [[ ! -x $folder/node ]] || return 0
-  need_conda "$node"
-  local bin=$root/build/packages/${node/=/-}/bin
+  local folder=$root/build/packages/node-clients
+  [[ ! -d $folder/node_modules ]] || return 0
   echo "run: fetching node-redis and ioredis from npm" >&2
   mkdir -p "$folder" && cp "$root/tests/resp/clients/package.json" "$folder"
-  (cd "$folder" && PATH=$bin:$PATH npm install --silent --ignore-scripts --no-audit --no-fund >&2) ||
+  (cd "$folder" && npm install --engine-strict --loglevel=error --ignore-scripts --no-audit --no-fund >&2) ||
     give_up "could not fetch them"
-  ln -sf "../${node/=/-}/bin/node" "$folder/node"
 }
 
 # Warnings are errors in the presets, and here only if AE_WARNINGS_AS_ERRORS is ON, as it is in CI.
@@ -107,6 +104,8 @@ warnings_option=-DCMAKE_COMPILE_WARNING_AS_ERROR=${AE_WARNINGS_AS_ERRORS:-OFF}
 
 # run_cmake ARGUMENT...
 run_cmake() {
+  command -v cmake >/dev/null ||
+    give_up "this needs CMake 4.4 and GCC 16. docs/install.md says how to get them"
   cmake -S "$root" --log-level=WARNING "$@" >/dev/null ||
     give_up "CMake could not configure the build; its message is above"
 }

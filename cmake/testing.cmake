@@ -1,5 +1,29 @@
 find_package(GTest REQUIRED)
 
+# Parsing the standard library is most of the work of compiling a small program, so it is done once
+# for those that are optimised and once for those that are not.
+file(CONFIGURE OUTPUT nothing.cpp CONTENT "int main() {}\n")
+foreach(kind optimised unoptimised)
+  add_executable(ae_headers_${kind} ${PROJECT_BINARY_DIR}/nothing.cpp)
+  set_target_properties(ae_headers_${kind} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  target_precompile_headers(ae_headers_${kind} PRIVATE <algorithm> <chrono> <deque> <filesystem>
+    <fstream> <functional> <iostream> <map> <memory> <ranges> <set> <sstream> <variant> <vector>)
+endforeach()
+target_compile_options(ae_headers_unoptimised PRIVATE -O0)
+target_link_libraries(ae_headers_unoptimised PRIVATE GTest::gmock)
+target_precompile_headers(ae_headers_unoptimised PRIVATE <gmock/gmock.h>)
+
+function(ae_optimised program)
+  target_precompile_headers(${program} REUSE_FROM ae_headers_optimised)
+endfunction()
+
+# For a program that spends its time in the libraries, where the optimiser would spend it on macros.
+function(ae_unoptimised program)
+  target_compile_options(${program} PRIVATE -O0)
+  target_link_libraries(${program} PRIVATE GTest::gmock)
+  target_precompile_headers(${program} REUSE_FROM ae_headers_unoptimised)
+endfunction()
+
 # ae_test(NAME SOURCES ... [LIBRARIES ...] [NEEDS targets that it runs ...])
 #
 # A GoogleTest program, as one CTest test.
@@ -7,10 +31,8 @@ function(ae_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;NEEDS")
   add_executable(${name} ${arg_SOURCES})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  target_link_libraries(${name} PRIVATE ae_test_support GTest::gmock GTest::gtest_main
-                                        ${arg_LIBRARIES})
-  # Tests spend their time in the libraries, and the optimiser would spend it on their macros.
-  target_compile_options(${name} PRIVATE -O0)
+  target_link_libraries(${name} PRIVATE ae_test_support GTest::gtest_main ${arg_LIBRARIES})
+  ae_unoptimised(${name})
   if(arg_NEEDS)
     add_dependencies(${name} ${arg_NEEDS})
   endif()

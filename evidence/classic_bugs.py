@@ -30,7 +30,7 @@ def build(claim: str, bug: mutants.Mutant, folder: Path) -> Path:
     for name, text in mutants.applied(bug).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
-    subprocess.run(["c++", "-std=c++20", "-w", "-I", folder, "-I", ROOT, "-o", folder / claim,
+    subprocess.run(["c++", "-std=c++23", "-w", "-I", folder, "-I", ROOT, "-o", folder / claim,
                     "-include", ROOT / f"properties/{claim}.cpp",
                     "-include", ROOT / "properties/suite/under_test.cpp",
                     ROOT / "evidence/one_property.cpp",

@@ -3,6 +3,6 @@
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 source "$root/cmake/setup.sh"
-need python3 util-linux clang-19 lld-19 llvm-19 libclang-rt-19-dev
+need python3 util-linux clang-22 lld-22 llvm-22 libclang-rt-22-dev
 build release ae_trial
 exec python3 -B "$root/evidence/measure_coverage.py" "$@"

@@ -29,11 +29,11 @@ def measure(program, run):
     linked, profile = program.link(objects, WORK, profiling), WORK / "merged.profdata"
     if run(linked).killed:
         raise SystemExit("The loop fails. Run ./run test")
-    subprocess.run(["llvm-profdata-19", "merge", "-o", profile, *WORK.glob("*.profraw")], check=True)
+    subprocess.run(["llvm-profdata-22", "merge", "-o", profile, *WORK.glob("*.profraw")], check=True)
 
     def exported(form):
         return subprocess.check_output(
-            ["llvm-cov-19", "export", linked, f"-instr-profile={profile}", f"-format={form}",
+            ["llvm-cov-22", "export", linked, f"-instr-profile={profile}", f"-format={form}",
              "-skip-functions", *(ROOT / file for file in mutants.MUTATED)], text=True)
 
     counts = Counter()

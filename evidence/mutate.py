@@ -106,7 +106,7 @@ class Libae:
     def __init__(self, bug):
         self.library, errors = compile_over(mutants.applied(bug) if bug else {},
                                             ROOT / "c_api" / "libae.cpp",
-                                            "-shared", "-fPIC", "-fuse-ld=lld-19",
+                                            "-shared", "-fPIC", "-fuse-ld=lld-22",
                                             "-fvisibility-inlines-hidden")
         if errors:
             raise SystemExit(f"{errors}\nevidence/past_bugs.toml: {bug.name}: it does not compile")

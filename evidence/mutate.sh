@@ -3,7 +3,7 @@
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 source "$root/cmake/setup.sh"
-need python3 util-linux clang-19 lld-19
+need python3 util-linux clang-22 lld-22
 build release ae-conform ae_trial switched_loop
 status=0
 python3 -B "$root/evidence/mutate.py" "$@" || status=$?

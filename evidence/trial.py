@@ -8,7 +8,7 @@ from pages import BUILD, ROOT
 
 # Unoptimised, which costs less than it saves, and with the standard library's bounds checks. The
 # loop's own checks are off, or they would take the credit for what the suite catches.
-COMPILE = ["clang++-19", "-std=c++20", "-O0", "-w", "-DNDEBUG", "-D_GLIBCXX_ASSERTIONS"]
+COMPILE = ["clang++-22", "-std=c++23", "-O0", "-w", "-DNDEBUG", "-D_GLIBCXX_ASSERTIONS"]
 # Bytes, and seconds of processor time. Whatever a mutant starts inherits them.
 CAPPED = ["prlimit", f"--as={2 << 30}", "--cpu=120", "--core=0"]
 LONGEST_BLOCKED = 120  # seconds, for the unit tests, some of which use the real kernel
@@ -32,7 +32,7 @@ class Program:
                            check=True)
         libraries = [BUILD / "lib" / f"libae_{name}.a" for name in self.libraries]
         packages = subprocess.check_output(["pkg-config", "--libs", *self.packages], text=True)
-        subprocess.run([COMPILE[0], "-fuse-ld=lld-19", *flags, "-o", folder / self.name, *private,
+        subprocess.run([COMPILE[0], "-fuse-ld=lld-22", *flags, "-o", folder / self.name, *private,
                         *libraries, *packages.split()], check=True)
         return folder / self.name
 

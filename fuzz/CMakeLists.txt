@@ -15,8 +15,6 @@ if(AE_FUZZ_ENGINE)
   set(only_replay -runs=0)
 else()
   set(engine ae::fuzz_replay)
-  # A replay takes less time than optimising it would.
-  add_compile_options(-O0)
 endif()
 
 add_custom_target(fuzzers)
@@ -27,6 +25,11 @@ function(ae_fuzzer name corpus)
   target_link_libraries(fuzz_${name} PRIVATE ${engine} ae::fuzz ${ARGN})
   set_target_properties(fuzz_${name} PROPERTIES OUTPUT_NAME ${name}
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzzers)
+  if(AE_FUZZ_ENGINE)
+    ae_optimised(fuzz_${name})
+  else()
+    ae_unoptimised(fuzz_${name})  # a replay takes less time than optimising it would
+  endif()
   add_dependencies(fuzzers fuzz_${name})
   add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${only_replay} ${AE_FUZZ_DIR}/corpus/${corpus})
   set_tests_properties(fuzz_${name} PROPERTIES TIMEOUT 300)

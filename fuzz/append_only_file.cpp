@@ -133,9 +133,7 @@ void require_damage_is_noticed(std::string journal, const Loaded& sound, const N
 
 void require_a_torn_tail_is_cut(std::string journal, const Names& names, Choices& choose) {
   // A value that holds a checksum can make a torn tail look like damage.
-  const auto could_pass_for_an_end = [](const std::string& word) {
-    return word.find("#sum ") != std::string::npos;
-  };
+  const auto could_pass_for_an_end = [](const std::string& word) { return word.contains("#sum "); };
   if (std::ranges::any_of(names, could_pass_for_an_end)) return;
   journal.resize(choose.below(journal.size()));
   journal.append(choose.among<std::size_t>({0, 0, 1, 5000}), '\0');

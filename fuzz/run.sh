@@ -127,12 +127,12 @@ coverage() {
   done
   # No fuzzer links main.cpp.
   LLVM_PROFILE_FILE=$folder/ae-server.profraw serve_corpus "$folder/bin/ae-server"
-  llvm-profdata-19 merge -o "$folder/corpus.profdata" "$folder"/*.profraw
+  llvm-profdata-22 merge -o "$folder/corpus.profdata" "$folder"/*.profraw
   local what=(-instr-profile "$folder/corpus.profdata" "${objects[@]}" -object "$folder/bin/ae-server"
     -sources "$root/resp")
-  llvm-cov-19 show -show-instantiations=false "${what[@]}" >"$folder/lines.txt"
+  llvm-cov-22 show -show-instantiations=false "${what[@]}" >"$folder/lines.txt"
   echo "Line by line: $folder/lines.txt"
-  llvm-cov-19 report -show-branch-summary=false "${what[@]}" | awk '
+  llvm-cov-22 report -show-branch-summary=false "${what[@]}" | awk '
     $NF ~ /%$/ { printf "%-28s %5d of %5d lines %8s\n", $1, $8 - $9, $8, $10 }
     $1 == "TOTAL" { enough = $10 + 0 >= 95 }
     END { exit !enough }'

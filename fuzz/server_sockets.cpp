@@ -118,7 +118,7 @@ void hold(const Meeting& meeting, Environment& environment) {
 std::bitset<64> open_descriptors() {
   std::bitset<64> open;
   std::array<pollfd, open.size()> all{};
-  for (int fd = 0; pollfd & one : all) one.fd = fd++;
+  for (int fd = 0; pollfd& one : all) one.fd = fd++;
   real_system.poll(all, 0).or_throw("poll");
   for (std::size_t fd = 0; fd < all.size(); ++fd) open[fd] = (all[fd].revents & POLLNVAL) == 0;
   return open;

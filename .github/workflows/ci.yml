@@ -9,7 +9,7 @@ permissions:
   contents: read
 
 jobs:
-  # Every test under g++, then under clang with sanitizers, then the lint and the newest compilers.
+  # Every test under g++, then under clang with sanitizers, then the lint and the newest libraries.
   linux:
     runs-on: ubuntu-latest
     container:
@@ -20,10 +20,11 @@ jobs:
       - run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates git
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - uses: mamba-org/setup-micromamba@v2 # for the packaged Redis servers, zig and the newest compilers
+      - uses: mamba-org/setup-micromamba@v2 # for the compilers, zig and the packaged Redis servers
         with:
           init-shell: none
           micromamba-binary-path: /usr/local/bin/micromamba
+      - run: cmake/toolchain.sh "$RUNNER_TEMP/toolchain" >>"$GITHUB_PATH"
       - run: .ci/run
 
   # The property suite on the simulated kernel, and the pollers' own tests on a real kqueue.
@@ -34,7 +35,7 @@ jobs:
       RAPIDCHECK_COMMIT: "184312e"
     steps:
       - uses: actions/checkout@v4
-      - run: brew install abseil fmt googletest ninja
+      - run: brew install abseil cmake fmt googletest ninja
       - name: Install RapidCheck, which has no releases
         working-directory: ${{ runner.temp }}
         run: |

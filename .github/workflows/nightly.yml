@@ -21,7 +21,7 @@ jobs:
             command: RC_PARAMS=max_success=10000 ./run properties --fresh-seed
           - name: Fuzzing on a fresh seed
             command: ./run fuzz --seconds 600
-          - name: The latest compilers
+          - name: The latest clang and libraries
             command: ./run newest --latest
     runs-on: ubuntu-latest
     container:
@@ -35,6 +35,7 @@ jobs:
         with:
           init-shell: none
           micromamba-binary-path: /usr/local/bin/micromamba
+      - run: cmake/toolchain.sh "$RUNNER_TEMP/toolchain" >>"$GITHUB_PATH"
       - run: ${{ matrix.command }}
       - uses: actions/upload-artifact@v4
         if: failure()

@@ -186,10 +186,10 @@ bool is_compacting(const Clients& clients) {
   const test::Peer& peer = clients.peers().front();
   peer.send("INFO persistence\r\n");
   const std::string info = peer.receive(std::stoul(receive_line(peer).substr(1)) + 2);
-  if (info.find("aof_last_bgrewrite_status:ok") == std::string::npos) {
+  if (!info.contains("aof_last_bgrewrite_status:ok")) {
     throw std::runtime_error("a compaction has failed");
   }
-  return info.find("aof_rewrite_in_progress:1") != std::string::npos;
+  return info.contains("aof_rewrite_in_progress:1");
 }
 
 void compact_and_flush(const Program& program, std::size_t keys, Stalls& stalls) {

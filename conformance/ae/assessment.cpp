@@ -159,7 +159,7 @@ Report assess(const Candidate& candidate, const Plan& plan) {
     report.partial = true;
     std::erase_if(report.rows, [&](const Row& row) {
       return row.outcome == Outcome::not_reached &&
-             std::ranges::count(plan.aims, row.id, &Clause::id) == 0;
+             !std::ranges::contains(plan.aims, row.id, &Clause::id);
     });
   }
   return report;

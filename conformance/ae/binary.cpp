@@ -144,7 +144,7 @@ void prepare_library(Binary& binary, const ElfFile& file) {
 fs::path locate(const std::string& name) {
   if (fs::is_regular_file(name)) return fs::absolute(name);
   const char* search_path = std::getenv("PATH");
-  if (search_path != nullptr && name.find('/') == std::string::npos) {
+  if (search_path != nullptr && !name.contains('/')) {
     const std::vector<std::string> folders = absl::StrSplit(search_path, ':');
     for (const std::string& folder : folders) {
       std::error_code unreadable;

@@ -44,7 +44,7 @@ Finished run_command(Words command) {
 std::string shell_text(const Words& command) {
   const auto is_plain = [](char letter) {
     return absl::ascii_isalnum(static_cast<unsigned char>(letter)) ||
-           std::string_view{"+,-./:=_"}.find(letter) != std::string_view::npos;
+           std::string_view{"+,-./:=_"}.contains(letter);
   };
   return absl::StrJoin(command, " ", [&](std::string* text, const std::string& word) {
     *text += !word.empty() && std::ranges::all_of(word, is_plain)

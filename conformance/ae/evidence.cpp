@@ -1,7 +1,6 @@
 #include "conformance/ae/evidence.hpp"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
@@ -231,7 +230,7 @@ void add_evidence(std::vector<Row>& rows, const Target& target, const Dialect& d
     for (Row* row : broken) {
       sanitized.run(parse_series(row->reproducer));
       const std::string report = sanitized.errors();
-      if (absl::StrContains(report, "Sanitizer") || absl::StrContains(report, "runtime error")) {
+      if (report.contains("Sanitizer") || report.contains("runtime error")) {
         add(*row, "Under ASan and UBSan", report);
       }
     }

@@ -28,7 +28,7 @@ std::optional<Crash> crash_in_ordinary_use(const Binary& binary) {
   // Some calls crash real loops for other reasons, so they are made only to learn if zero will do.
   const auto if_in_doubt = [&](Function function, std::string_view step) {
     const bool has_more =
-        std::ranges::count(binary.shapes.with_more_arguments, usual_name(function)) > 0;
+        std::ranges::contains(binary.shapes.with_more_arguments, usual_name(function));
     return has_more ? step : "";
   };
   const Scenario each_call = parse_scenario(fmt::format(
@@ -49,7 +49,7 @@ Built build_with_working_allocator(const Project& project, BuildOptions& options
   const auto crash = built.neighbours.empty() ? std::nullopt : crash_in_ordinary_use(built.binary);
   if (!crash) return built;
   const SourceLine at = DebugInfo{built.binary.path}.lines_at(crash->stack.front()).back();
-  if (std::ranges::count(built.neighbours, at.file) == 0) return built;
+  if (!std::ranges::contains(built.neighbours, at.file)) return built;
 
   BuildOptions replacing = options;
   replacing.replaces_allocator = true;

@@ -85,12 +85,10 @@ void JudgeOptions::prepare(const fs::path& input) {
 }
 
 bool JudgeOptions::is_reported(std::string_view id) const {
-  return clauses.empty() || std::ranges::count(clauses, id) > 0;
+  return clauses.empty() || std::ranges::contains(clauses, id);
 }
 
-bool JudgeOptions::is_known(std::string_view id) const {
-  return std::ranges::count(known_, id) > 0;
-}
+bool JudgeOptions::is_known(std::string_view id) const { return std::ranges::contains(known_, id); }
 
 bool JudgeOptions::would_fail(std::string_view id, Level level) const {
   return is_reported(id) && !is_known(id) && (level == Level::must || strict_);
@@ -111,7 +109,7 @@ ExitStatus JudgeOptions::deliver(Report report) const {
     if (is_reported(row.id)) heads.push_back(row.follows_from);
   }
   report.partial |= std::erase_if(report.rows, [&](const Row& row) {
-                      return !is_reported(row.id) && std::ranges::count(heads, row.id) == 0;
+                      return !is_reported(row.id) && !std::ranges::contains(heads, row.id);
                     }) > 0;
 
   fmt::print("{}", as_text(report, verbose_ ? Detail::every_clause : Detail::findings));

@@ -305,7 +305,7 @@ Report judge_server(Transport& transport, const RespPlan& plan) {
   try {
     return ServerJudge{transport, plan}.run();
   } catch (const Unresponsive& reason) {
-    const bool is_locked = std::string_view{reason.what()}.find("AUTH") != std::string_view::npos;
+    const bool is_locked = std::string_view{reason.what()}.contains("AUTH");
     throw std::runtime_error(fmt::format(
         "cannot judge {}: {}. {}", transport.address(), reason.what(),
         is_locked ? "A password is read from --password-file, or from RESP_CONFORM_PASSWORD"

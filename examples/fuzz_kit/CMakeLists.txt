@@ -1,7 +1,7 @@
 # A project that fuzzes a reply parser with the kit. To make a fuzzer, configure it with
 # CC=clang and -DAE_FUZZ_ENGINE=-fsanitize=fuzzer,address. Without an engine, the
 # program replays the files that it is given.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(fuzz_hiredis LANGUAGES C)
 
 if(PROJECT_IS_TOP_LEVEL)

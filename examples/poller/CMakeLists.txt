@@ -1,5 +1,5 @@
 # A project of its own, which tests its poller and its clock with an installed ae-reference.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(ordered_poller CXX)
 enable_testing()
 

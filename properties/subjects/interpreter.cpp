@@ -111,7 +111,7 @@ class Interpreter final : World::Witness {
   void take_in_world(std::size_t index) {
     const Step& step = steps_[index];
     const bool reopens = opens_descriptor(step.op) && world_.is_observed(step.target);
-    if (reopens && std::ranges::count(watched_by_others_, step.target) > 0) return;
+    if (reopens && std::ranges::contains(watched_by_others_, step.target)) return;
     if (reopens && loop_ != nullptr) unwatch(step.target, every_bit);
     record(Happened{step});
     poller_is_broken_ |= step.op == Op::break_poller;

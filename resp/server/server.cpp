@@ -36,7 +36,7 @@ bool is_transient(std::errc error) {
 bool is_lost_connection(std::errc error) {
   constexpr std::array errors{ECONNABORTED, ENETDOWN,     EPROTO,     ENOPROTOOPT, EHOSTDOWN,
                               ENONET,       EHOSTUNREACH, EOPNOTSUPP, ENETUNREACH, ETIMEDOUT};
-  return std::ranges::count(errors, static_cast<int>(error)) > 0;
+  return std::ranges::contains(errors, static_cast<int>(error));
 }
 
 std::string text_of(std::errc error) { return std::make_error_code(error).message(); }

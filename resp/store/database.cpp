@@ -25,6 +25,13 @@ namespace {
       reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(entry) + cache_line));
 }
 
+// A lookup that asks for the entry's memory and does not wait for it.
+struct Prefetch {
+  std::uint64_t hash;
+};
+
+}  // namespace
+
 // It finds its entry by hash, not by address, so entries may move and ties fall the same way in
 // every run.
 struct Deadline {
@@ -33,13 +40,6 @@ struct Deadline {
 
   auto operator<=>(const Deadline&) const = default;
 };
-
-// A lookup that asks for the entry's memory and does not wait for it.
-struct Prefetch {
-  std::uint64_t hash;
-};
-
-}  // namespace
 
 Key hashed(std::string_view name, std::uint64_t seed) {
   return {name, XXH3_64bits_withSeed(name.data(), name.size(), seed)};

@@ -56,7 +56,7 @@ class Simulation {
     });
   }
 
-  // The name's type is deduced, or g++ 12 would take some braced options for a string as well.
+  // The name's type is deduced, so that no braced options can be taken for a string.
   template <class Program, std::convertible_to<std::string> Name, class... Arguments>
   Process& start(Name name, Arguments... arguments) {
     return start<Program>(ProcessOptions{.name = std::move(name)}, std::move(arguments)...);

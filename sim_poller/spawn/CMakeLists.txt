@@ -3,7 +3,6 @@
 file(GLOB guest_sources CONFIGURE_DEPENDS ../libc/guest/*.cpp)
 add_library(ae_guest MODULE ${guest_sources} ../libc/entry_points.cpp)
 target_include_directories(ae_guest PRIVATE ${PROJECT_SOURCE_DIR})
-target_compile_features(ae_guest PRIVATE cxx_std_20)
 # It must bring nothing into the program: no C++ library and no sanitizer, whatever the build's flags.
 target_compile_options(ae_guest PRIVATE -fno-exceptions -fno-sanitize=all -fcf-protection=none
                                         -U_GLIBCXX_ASSERTIONS -g0)
@@ -28,7 +27,6 @@ file(CONFIGURE OUTPUT call_names.inc CONTENT "${calls}")
 file(GLOB spawn_sources CONFIGURE_DEPENDS *.cpp)
 add_library(ae_spawn OBJECT ${spawn_sources} ${guest_image})
 target_include_directories(ae_spawn PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
-target_compile_features(ae_spawn PRIVATE cxx_std_20)
 set_target_properties(ae_spawn PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(ae_spawn ae_guest)
 target_link_libraries(ae_sim PRIVATE $<BUILD_INTERFACE:ae_spawn>)

@@ -14,7 +14,7 @@ using libc::FileKind;
 bool keeps_nothing(std::string_view path) {
   constexpr std::array<std::string_view, 5> devices{"/dev/null", "/dev/zero", "/dev/stdout",
                                                     "/dev/stderr", "/dev/urandom"};
-  return std::ranges::count(devices, path) > 0 ||
+  return std::ranges::contains(devices, path) ||
          (path.starts_with("/proc/self/") && path.ends_with("/comm"));
 }
 

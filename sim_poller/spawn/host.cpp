@@ -51,7 +51,7 @@ std::string read_from(int fd, std::size_t offset, std::size_t most) {
 }
 
 std::filesystem::path find_program(const std::string& name) {
-  if (name.find('/') != std::string::npos) {
+  if (name.contains('/')) {
     if (can_run(name)) return std::filesystem::absolute(name);
     throw std::runtime_error{name + " is not a file that can be run"};
   }

@@ -16,7 +16,7 @@ std::string escaped(std::string_view bytes, std::string_view hex_prefix, std::st
     } else if (byte < ' ' || byte > '~') {
       text.append(hex_prefix).append(in_hex(c));
     } else {
-      if (special.find(c) != std::string_view::npos) text += '\\';
+      if (special.contains(c)) text += '\\';
       text += c;
     }
   }

@@ -37,8 +37,7 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
 
 std::vector<std::string_view> whole_lines_of(std::string_view text) {
   if (text.size() > largest_text_file) throw FormatError("the file is larger than 1 MiB");
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
-      text.find('\0') != std::string_view::npos) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") || text.contains('\0')) {
     throw FormatError(
         "the file is not UTF-8 text. Is it the one you meant? If so, save it as UTF-8");
   }

@@ -5,6 +5,7 @@ set_target_properties(hiredis_client PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF L
 
 add_executable(same_traces same_traces.cpp)
 target_link_libraries(same_traces PRIVATE ae_conformance)
+ae_optimised(same_traces)
 set_target_properties(hiredis_client same_traces PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 

@@ -42,9 +42,7 @@ class Unruly : public testing::Test {
     std::istringstream list{contents_of(pids_)};
     int count = 0;
     for (std::string pid; list >> pid; ++count) {
-      await([&] {
-        return contents_of("/proc/" + pid + "/maps").find("unruly") == std::string::npos;
-      });
+      await([&] { return !contents_of("/proc/" + pid + "/maps").contains("unruly"); });
     }
     return count;
   }

@@ -3,6 +3,7 @@ ae_test(scenario_test SOURCES scenario_test.cpp team_test.cpp LIBRARIES ae_prope
 add_executable(print_traces print_traces.cpp)
 set_target_properties(print_traces PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(print_traces PRIVATE ae_properties)
+ae_unoptimised(print_traces)
 ae_same_under_both_compilers(print_traces)
 
 if(TARGET ae-conform)

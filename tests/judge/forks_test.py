@@ -175,7 +175,7 @@ class Binaries(Fork):
         self.expect_sound(self.binary("interpreter.c"))
 
     def test_either_compilers_address_sanitizer(self) -> None:
-        for compiler in filter(shutil.which, ["gcc", "clang-19"]):
+        for compiler in filter(shutil.which, ["gcc", "clang-22"]):
             library = self.binary("-g", "-fsanitize=address",
                                   "-DON_AN_UNKNOWN_ID=return loop->slots[loop->size].mask",
                                   compiler=compiler)

@@ -15,14 +15,14 @@ add_executable(against_linux against_linux.cpp tcp_status.cpp)
 set_target_properties(against_linux PROPERTIES UNITY_BUILD OFF  # its two headers for TCP clash
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(against_linux PRIVATE ae::sim absl::strings fmt::fmt)
-target_compile_options(against_linux PRIVATE -O0)
+ae_unoptimised(against_linux)
 # Sixteen at once, because each mostly sleeps until Linux acknowledges something.
 add_test(NAME simulator_against_linux COMMAND sh -c [[seq 1 250 4000 | xargs -P 16 -I{} "$0" {} 250]]
          $<TARGET_FILE:against_linux>)
 set_tests_properties(simulator_against_linux PROPERTIES TIMEOUT 300)
 
 # The pollers and RealSystem, compiled against the headers of systems that this one is not.
-set(platform_check -std=c++20 -Wall -Wextra -Wconversion -Werror -I${PROJECT_SOURCE_DIR}
+set(platform_check -std=c++23 -Wall -Wextra -Wconversion -Werror -I${PROJECT_SOURCE_DIR}
                    -c ${CMAKE_CURRENT_SOURCE_DIR}/platform.cpp)
 find_program(AE_ZIG zig HINTS ${PROJECT_SOURCE_DIR}/build/packages/zig-0.15.2/bin)
 foreach(platform aarch64-macos x86_64-freebsd x86_64-netbsd)

@@ -174,7 +174,7 @@ class Sequence {
   int some_fd(std::initializer_list<Kind> suitable = {Kind::pipe, Kind::local, Kind::tcp}) {
     std::vector<int> fds;
     for (const auto& [fd, open] : open_) {
-      if (std::ranges::count(suitable, open.kind) > 0) fds.push_back(fd);
+      if (std::ranges::contains(suitable, open.kind)) fds.push_back(fd);
     }
     return fds.empty() || one_in(16) ? first_fd + static_cast<int>(random_.below(6)) : any_of(fds);
   }

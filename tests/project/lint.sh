@@ -38,16 +38,18 @@ if ((${#python[@]})); then
 fi
 
 if ((${#format_only[@]} + ${#sources[@]})); then
-  need clang-format-19
-  clang-format-19 --dry-run --Werror "${format_only[@]}" "${sources[@]}"
+  need clang-format-22
+  clang-format-22 --dry-run --Werror "${format_only[@]}" "${sources[@]}"
 fi
 
 # Headers are checked with the sources that include them. The largest go first, to end together.
 if ((${#sources[@]})); then
-  need clang-tidy-19 libasio-dev libev-dev libevent-dev libuv1-dev "${clang_packages[@]}"
+  need clang-tidy-22 libasio-dev libev-dev libevent-dev libuv1-dev "${clang_packages[@]}"
   need "${build_packages[@]}"
   # Each file alone, and so with its own includes.
   run_cmake --preset sanitize -B build/lint -DCMAKE_UNITY_BUILD=OFF
   stat --format '%s %n' "${sources[@]}" | sort -rn | cut -d ' ' -f 2- |
-    xargs -d '\n' -n 1 -P "$jobs" clang-tidy-19 -p build/lint --quiet --extra-arg=-fno-caret-diagnostics
+    xargs -d '\n' -n 1 -P "$jobs" clang-tidy-22 -p build/lint --quiet \
+      --extra-arg=-fno-caret-diagnostics \
+      --extra-arg=--gcc-install-dir="$(dirname "$(g++ -print-libgcc-file-name)")"
 fi

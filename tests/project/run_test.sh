@@ -58,7 +58,7 @@ omits 'gtest.*gtest'
 
 new_system Darwin brew
 run build
-says 'brew install cmake .*googletest'
+says 'brew install ninja .*googletest'
 says 'also needs what Debian calls: librapidcheck-dev'
 for command in conform serve fuzz; do
   run $command

@@ -38,9 +38,8 @@ class AppendOnly : public testing::Test {
 
   static void compact(const RedisServer& server) {
     ASSERT_THAT(all_replies(server, "BGREWRITEAOF\n"), HasSubstr("rewriting started"));
-    ASSERT_TRUE(eventually([&] {
-      return all_replies(server, "INFO\n").find("aof_rewrite_in_progress:0") != std::string::npos;
-    }));
+    ASSERT_TRUE(eventually(
+        [&] { return all_replies(server, "INFO\n").contains("aof_rewrite_in_progress:0"); }));
     ASSERT_THAT(all_replies(server, "INFO\n"), HasSubstr("aof_last_bgrewrite_status:ok"));
   }
 

@@ -24,7 +24,7 @@ const std::filesystem::path clients_folder = source_folder / "tests/resp/clients
 class BesideRedis : public testing::Test {
  protected:
   void SetUp() override {
-    if (redis.log().find("Redis version=7.0.") == std::string::npos) {
+    if (!redis.log().contains("Redis version=7.0.")) {
       GTEST_SKIP() << "the system's Redis is not 7.0";
     }
   }
@@ -114,10 +114,10 @@ TEST_F(RealClient, RedisPy) {
 }
 
 TEST_F(RealClient, NodeRedisAndIoredis) {
-  const std::filesystem::path packages = source_folder / "build/packages/node-clients";
-  if (!exists(packages / "node")) GTEST_SKIP() << "./run test installs them, given micromamba";
-  EXPECT_EQ(output_of({"env", "NODE_PATH=" + (packages / "node_modules").string(),
-                       packages / "node", clients_folder / "node_clients.js", port}),
+  const std::filesystem::path modules = source_folder / "build/packages/node-clients/node_modules";
+  if (!exists(modules)) GTEST_SKIP() << "./run test installs them, given Node.js";
+  EXPECT_EQ(output_of({"env", "NODE_PATH=" + modules.string(), "node",
+                       clients_folder / "node_clients.js", port}),
             "node-redis works\nioredis works\n");
 }
 

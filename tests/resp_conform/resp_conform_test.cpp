@@ -219,8 +219,7 @@ void start_a_long_run(std::optional<Background>& run, const RedisServer& server,
   run.emplace(Words{build_folder / "bin/resp-conform", "--port", std::to_string(server.port()),
                     "--streams", "100000", "--clause", "CMD-4"},
               log);
-  while (run->is_running() &&
-         cli(server, {"INFO", "commandstats"}).find("cmdstat_del") == std::string::npos) {
+  while (run->is_running() && !cli(server, {"INFO", "commandstats"}).contains("cmdstat_del")) {
   }
 }
 

@@ -1,5 +1,4 @@
 // resp/SPEC.md against the judge's table of clauses.
-#include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 #include <gtest/gtest.h>
 
@@ -10,7 +9,6 @@ namespace ae::test {
 namespace {
 
 using namespace conformance;
-using absl::StrContains;
 
 TEST(Specification, StatesEveryClauseAsTheJudgeReportsIt) {
   const std::string text =
@@ -25,7 +23,7 @@ TEST(Specification, StatesEveryClauseAsTheJudgeReportsIt) {
     const std::size_t at = text.find(start);
     ASSERT_NE(at, std::string::npos) << start;
     const std::string clause = text.substr(at, text.find(" ##", at) - at);
-    EXPECT_EQ(StrContains(clause, "*Source:*"), level == Level::must) << id;
+    EXPECT_EQ(clause.contains("*Source:*"), level == Level::must) << id;
   }
 }
 

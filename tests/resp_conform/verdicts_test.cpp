@@ -18,7 +18,6 @@ namespace ae::test {
 namespace {
 
 using namespace conformance;
-using absl::StrContains;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
@@ -94,7 +93,7 @@ Quirks misreading(std::string from, std::string to) {
 
 Quirks on_reading(std::string part, void (*deed)(Peer&)) {
   return {.before_read = [=](Peer& peer, std::string& bytes) {
-    if (StrContains(bytes, part)) deed(peer);
+    if (bytes.contains(part)) deed(peer);
   }};
 }
 
@@ -108,7 +107,7 @@ Quirks hanging_up_in_place_of(std::string error) {
 // Serves these commands alone, and hangs up on any other, as a proxy may.
 Quirks knowing_only(Words commands) {
   return replying([=](Peer& peer, const Words& words) -> std::optional<std::string> {
-    const bool is_known = std::ranges::count(commands, absl::AsciiStrToUpper(words.front())) > 0;
+    const bool is_known = std::ranges::contains(commands, absl::AsciiStrToUpper(words.front()));
     const bool would_echo = is(words, "PING") && words.size() > 1;
     if (is_known && !would_echo) return std::nullopt;
     return peer.hang_up();

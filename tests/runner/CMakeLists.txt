@@ -4,11 +4,12 @@ ae_test(runner_test SOURCES faults_test.cpp diagnoses_test.cpp peers_test.cpp re
 add_executable(print_replays print_replays.cpp)
 set_target_properties(print_replays PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(print_replays PRIVATE ae::sim)
+ae_optimised(print_replays)
 add_test(NAME print_replays COMMAND sh -c [["$0" > /dev/null]] $<TARGET_FILE:print_replays>)
 ae_same_under_both_compilers(print_replays)
 
 if(NOT AE_INSTRUMENT)
-  add_test(NAME names_a_forgotten_ref COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only
+  add_test(NAME names_a_forgotten_ref COMMAND ${CMAKE_CXX_COMPILER} -std=c++23 -fsyntax-only
            -I${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/forgotten_ref.cxx)
   set_tests_properties(names_a_forgotten_ref PROPERTIES PASS_REGULAR_EXPRESSION "pass std::ref")
 endif()

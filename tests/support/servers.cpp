@@ -74,7 +74,7 @@ RedisServer::RedisServer(const std::string& program, const std::vector<std::stri
     command.insert(command.end(), options.begin(), options.end());
     process_.emplace(command, log_, "redis-server");
     while (process_->is_running()) {
-      if (log().find("Ready to accept connections") != std::string::npos) return;
+      if (log().contains("Ready to accept connections")) return;
       std::this_thread::sleep_for(std::chrono::milliseconds{5});
     }
   }

@@ -78,7 +78,7 @@ struct AgentWorld final : SimWorld {
 int count_real_descriptors(int below) {
   std::array<pollfd, most_counted_descriptors> all{};
   const auto low = std::span{all}.first(std::min(static_cast<std::size_t>(below), all.size()));
-  for (int fd = 0; pollfd & entry : low) entry.fd = fd++;
+  for (int fd = 0; pollfd& entry : low) entry.fd = fd++;
   timespec at_once{};
   syscall(SYS_ppoll, low.data(), low.size(), &at_once, nullptr, 0);
   return static_cast<int>(

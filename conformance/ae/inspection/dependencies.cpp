@@ -1,7 +1,6 @@
 #include "conformance/ae/inspection/dependencies.hpp"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 #include <sys/utsname.h>
@@ -56,7 +55,7 @@ Dependencies::Dependencies(const fs::path& library, const ElfFile& file) {
     }
     if (line.starts_with("undefined symbol: ")) {
       undefined.insert(between(line, ": ", line.find_first_of(",\t")));
-    } else if (absl::StrContains(line, " => ")) {
+    } else if (line.contains(" => ")) {
       libraries.emplace_back(between(line, " => ", line.rfind(" (")));
     }
   }

@@ -72,7 +72,7 @@ FunctionNames find_functions(const std::vector<std::string>& symbols) {
   SymbolsByBareName by_bare_name;
   std::set<std::string> prefixes;
   for (const std::string& symbol : symbols) {
-    if (symbol.find('.') != std::string::npos) continue;  // a part or a variant, by the compiler
+    if (symbol.contains('.')) continue;  // a part or a variant, by the compiler
     const std::string name = bare(source_name(symbol));
     by_bare_name.emplace(name, symbol);
     if (name.ends_with(telltale)) prefixes.insert(name.substr(0, name.size() - telltale.size()));

@@ -121,7 +121,7 @@ std::string helpers_for(std::string_view code) {
   std::vector<std::string_view> named = words_in(code);
   std::string needed;
   for (const Helper& helper : std::views::reverse(helpers)) {
-    if (std::ranges::count(named, helper.name) == 0) continue;
+    if (!std::ranges::contains(named, helper.name)) continue;
     needed.insert(0, helper.code);
     std::ranges::copy(words_in(helper.code), std::back_inserter(named));
   }

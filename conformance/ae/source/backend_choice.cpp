@@ -1,7 +1,6 @@
 #include "conformance/ae/source/backend_choice.hpp"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
@@ -40,10 +39,10 @@ fs::path backend_included_by(const std::string& line) {
 }  // namespace
 
 std::string_view backend_named_in(std::string_view name) {
-  if (absl::StrContains(bare(name), "eventport")) return "evport";
+  if (bare(name).contains("eventport")) return "evport";
   const std::string letters = absl::AsciiStrToLower(std::string{name});  // ae_poll is no epoll
   for (const Backend& backend : backends) {
-    if (absl::StrContains(letters, std::string{backend.name})) return backend.name;
+    if (letters.contains(backend.name)) return backend.name;
   }
   return {};
 }

@@ -1,7 +1,6 @@
 #include "conformance/ae/source/build.hpp"
 
 #include <absl/strings/escaping.h>
-#include <absl/strings/match.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -133,7 +132,7 @@ class Builder {
     Words flags;
     for (const std::string& macro : macros_that_choose("epoll", contents_of(project_.loop()))) {
       const auto mentions_it = [&](const fs::path& file) {
-        return absl::StrContains(contents_of(file), macro);
+        return contents_of(file).contains(macro);
       };
       if (std::ranges::any_of(project_.build_files(), mentions_it)) flags.push_back("-D" + macro);
     }
@@ -148,7 +147,7 @@ class Builder {
     }
     const std::string complaints = compiler_.complaints_of(checks, project_.loop(), loop_flags_);
     for (const auto& [name, value] : constants) {
-      if (absl::StrContains(complaints, fmt::format("unusual {}", name))) {
+      if (complaints.contains(fmt::format("unusual {}", name))) {
         throw CannotJudge(
             fmt::format("SPEC.md has {} as {}, and it does not. {}", name, value, adapter_advice));
       }
@@ -188,7 +187,7 @@ class Builder {
   void add_definition_of(const std::string& name) {
     for (const fs::path& source : candidates_for(name)) {
       const fs::path object = try_to_compile(source);
-      if (object.empty() || std::ranges::count(linked_, source) > 0) continue;
+      if (object.empty() || std::ranges::contains(linked_, source)) continue;
       for (const auto& [symbol, definition] : ElfFile{object}.definitions) {
         if (!definition.is_local && (symbol == name || source_name(symbol) == name)) {
           return add(source, object);

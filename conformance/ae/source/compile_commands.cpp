@@ -1,6 +1,5 @@
 #include "conformance/ae/source/compile_commands.hpp"
 
-#include <absl/strings/match.h>
 #include <fmt/format.h>
 #include <wordexp.h>
 
@@ -36,7 +35,7 @@ Words split_as_a_shell_does(const std::string& command) {
 // Such an allocator is a project of its own, and no part of the loop. We build on malloc.
 bool chooses_an_allocator(const std::string& macro) {
   return std::ranges::any_of(std::array{"JEMALLOC", "TCMALLOC", "MIMALLOC", "MEMKIND"},
-                             [&](const char* name) { return absl::StrContains(macro, name); });
+                             [&](const char* name) { return macro.contains(name); });
 }
 
 Words flags_in(const Words& command, const fs::path& folder) {

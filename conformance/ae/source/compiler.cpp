@@ -1,6 +1,5 @@
 #include "conformance/ae/source/compiler.hpp"
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
@@ -29,7 +28,7 @@ Words compiler_for(bool is_cxx) {
 }
 
 bool is_cxx(const fs::path& source, const Words& flags) {
-  return !is_c_source(source) || std::ranges::count(flags, "-xc++") > 0;
+  return !is_c_source(source) || std::ranges::contains(flags, "-xc++");
 }
 
 // The header that GCC or Clang says it could not find, if it does.
@@ -78,7 +77,8 @@ Words Compiler::command_for(const Path& source, const Words& more) const {
   // Old code is judged as it is: what new compilers refuse by default was once only a warning.
   append(command, !as_cxx
                       ? Words{"-std=gnu11", "-Wno-error=implicit-function-declaration",
-                              "-Wno-error=incompatible-pointer-types", "-Wno-error=int-conversion"}
+                              "-Wno-error=incompatible-pointer-types", "-Wno-error=int-conversion",
+                              "-Wno-error=implicit-int", "-fpermissive"}
                       : Words{"-std=gnu++17"});
   append(command, {"-w", "-g", "-O1", "-fPIC", "-ffunction-sections", "-fdata-sections",
                    "-U_FORTIFY_SOURCE", "-D_GNU_SOURCE", "-iquote", source.parent_path()});
@@ -110,12 +110,12 @@ bool Compiler::supply_header(const Path& header) {
   std::string folder;
   if (const std::vector<Path> found = project_.files_ending_in(header); !found.empty()) {
     folder = found.front().native().substr(0, found.front().native().rfind(header.native()));
-  } else if (absl::StrContains(header.native(), "config") && !header.has_parent_path() &&
+  } else if (header.native().contains("config") && !header.has_parent_path() &&
              !fs::exists(folder_.path() / header)) {
     // The project's configure would have written it, to say what extras the system has.
     folder = write(header, "").parent_path();
   }
-  if (folder.empty() || std::ranges::count(header_folders_, folder) > 0) return false;
+  if (folder.empty() || std::ranges::contains(header_folders_, folder)) return false;
   // So that it hides none of the system's headers, and none of them hides it.
   append(header_folders_, {"-iquote", folder, "-idirafter", folder});
   return true;

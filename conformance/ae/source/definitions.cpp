@@ -18,7 +18,7 @@ bool is_in_word(char letter) {
 // Up to and including the first of `endings` that no backslash escapes.
 std::size_t length_until(std::string_view text, std::string_view endings) {
   std::size_t at = 1;
-  while (at < text.size() && endings.find(text[at]) == std::string_view::npos) {
+  while (at < text.size() && !endings.contains(text[at])) {
     at += text[at] != '\\' ? 1U : text.substr(at).starts_with("\\\r\n") ? 3U : 2U;
   }
   return at + 1;
@@ -40,7 +40,7 @@ bool says_nothing(Token token) {
 }
 
 bool has(const Statement& statement, Token token) {
-  return std::ranges::count(statement, token) > 0;
+  return std::ranges::contains(statement, token);
 }
 
 // Of the head of a function, such as `void* zmalloc(size_t size)`.
@@ -59,7 +59,7 @@ void add_variables(const Statement& statement, std::vector<Definition>& found) {
   using enum Definition::Kind;
   constexpr std::array zeros{"0", "false", "NULL", "nullptr"};
   const auto equals = std::ranges::find(statement, "=");
-  const bool is_zero = statement.end() - equals == 3 && std::ranges::count(zeros, equals[1]) > 0;
+  const bool is_zero = statement.end() - equals == 3 && std::ranges::contains(zeros, equals[1]);
   const auto kind = is_zero ? zero_variable : equals == statement.end() ? plain_variable : variable;
   if (kind == plain_variable && has(statement, "extern")) return;
 

@@ -22,7 +22,7 @@ constexpr std::size_t most_files = 200'000;
 constexpr std::uintmax_t largest_source = 16U << 20U;
 
 bool is_one_of(const fs::path& name, std::initializer_list<const char*> names) {
-  return std::ranges::count(names, name.native()) > 0;
+  return std::ranges::contains(names, name.native());
 }
 
 std::ptrdiff_t depth_of(const fs::path& path) { return std::distance(path.begin(), path.end()); }
@@ -154,7 +154,7 @@ std::vector<fs::path> Project::likely_to_define(const std::string& name) const {
   std::set<Path> stems;
   for (const File& file : files_) {
     if (!is_header(file.path)) continue;
-    if (std::ranges::count(words_in(contents_of(file.path)), name) > 0) {
+    if (std::ranges::contains(words_in(contents_of(file.path)), name)) {
       stems.insert(file.path.stem());
     }
   }

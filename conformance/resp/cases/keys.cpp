@@ -1,7 +1,6 @@
 #include "conformance/resp/cases/keys.hpp"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
@@ -75,7 +74,7 @@ bool names_no_harmful_command(const std::string& bytes) {
   constexpr std::size_t shortest_command = 3;
   constexpr std::size_t longest_command = 64;
   std::string letters = absl::AsciiStrToUpper(bytes);
-  if (absl::StrContains(letters, "\\X")) return false;  // an escape can spell anything
+  if (letters.contains("\\X")) return false;  // an escape can spell anything
   std::ranges::replace_if(letters, [](char byte) { return byte < 'A' || byte > 'Z'; }, ' ');
   const Words words = absl::StrSplit(letters, ' ');
   return std::ranges::all_of(words, [](const std::string& word) {
@@ -119,7 +118,7 @@ std::optional<Request> marked_inline(const Request& request, Words words, Keys k
 std::optional<Request> marked(const Request& request) {
   // A faulty server may obey what we take for a value.
   const std::string upper_case = absl::AsciiStrToUpper(request.bytes);
-  if (absl::StrContains(upper_case, "FLUSHALL") || absl::StrContains(upper_case, "FLUSHDB") ||
+  if (upper_case.contains("FLUSHALL") || upper_case.contains("FLUSHDB") ||
       may_reserve_memory(request)) {
     return std::nullopt;
   }

@@ -15,7 +15,7 @@ constexpr std::size_t plain_length = 48;
 constexpr std::size_t plain_count = 16;
 
 bool is_one_of(const Request& request, std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, request.command()) > 0;
+  return std::ranges::contains(names, request.command());
 }
 
 bool is_odd(char byte) { return byte < ' ' || byte > '~'; }

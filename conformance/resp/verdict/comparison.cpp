@@ -105,7 +105,7 @@ class Comparison {
     if (command == "PTTL") return 1 + ceil<milliseconds>(elapsed_).count();
     if (command == "TTL") return 1 + floor<seconds>(elapsed_).count();
     const bool may_be_a_ttl =
-        command == "EXEC" && std::ranges::count(case_.requests, "TTL", &Request::command) > 0;
+        command == "EXEC" && std::ranges::contains(case_.requests, "TTL", &Request::command);
     return may_be_a_ttl ? std::chrono::round<seconds>(elapsed_).count() : 0;
   }
 
@@ -152,7 +152,7 @@ class Comparison {
   // In a user's case, the reply to HELLO may be one that `is_greeting` does not know.
   [[nodiscard]] bool may_speak_resp3() const {
     return is_resp3_ || (!case_.is_modelled &&
-                         std::ranges::count(case_.requests, "HELLO", &Request::command) > 0);
+                         std::ranges::contains(case_.requests, "HELLO", &Request::command));
   }
 
   [[nodiscard]] Kind kind_of_difference(std::string_view right, std::string_view actual) const {

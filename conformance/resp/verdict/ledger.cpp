@@ -41,7 +41,7 @@ void Ledger::mark_broken(Rule rule, const Finding& finding, const std::string& b
   // The name of a stream says nothing of what went wrong in it.
   std::string name = sim::in_quotes(finding.witness.name);
   if (rule == Rule::streams) name += " on " + sim::printable(finding.shape().command, 20);
-  if (std::ranges::count(failing_[rule], name) == 0) failing_[rule].push_back(std::move(name));
+  if (!std::ranges::contains(failing_[rule], name)) failing_[rule].push_back(std::move(name));
   if (entry.outcome == Outcome::broken) return;
   entry.outcome = Outcome::broken;
   entry.detail = finding.difference.detail;

@@ -111,7 +111,7 @@ bool Selection::drop_a_known_difference(Case& stream) const {
   for (const Case& view : {stream, without(stream, Trait::transaction)}) {
     const std::vector<std::string_view> replies = view.replies();
     for (std::size_t i = 0; i < replies.size(); ++i) {
-      if (std::ranges::count(wrong_shapes_, Shape{view.requests[i], replies[i]}) == 0) continue;
+      if (!std::ranges::contains(wrong_shapes_, Shape{view.requests[i], replies[i]})) continue;
       std::erase_if(stream.requests,
                     [&](const Request& one) { return one.bytes == view.requests[i].bytes; });
       stream = modelled(std::move(stream));

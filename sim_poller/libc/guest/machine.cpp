@@ -93,7 +93,7 @@ constexpr auto optional_calls = std::to_array<long>({
 });
 
 bool is_among(std::span<const long> numbers, long number) {
-  return std::ranges::find(numbers, number) != numbers.end();
+  return std::ranges::contains(numbers, number);
 }
 
 long change_limit(int resource, const rlimit* wanted, rlimit* former) {

@@ -1,5 +1,5 @@
 # A project that embeds us on a Linux that has libkqueue. It gains kqueue, and keeps epoll.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(with_libkqueue CXX)
 set(ENV{PKG_CONFIG_PATH} ${CMAKE_CURRENT_SOURCE_DIR})
 add_subdirectory(../../.. ae-reference EXCLUDE_FROM_ALL)

@@ -1,5 +1,5 @@
 # A user's project. It takes ae-reference from AE_GIT_URL if that is set, and otherwise as installed.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(consumer C CXX)
 
 if(AE_GIT_URL)

@@ -1,5 +1,5 @@
 # A user's project that has only C, and so is linked by the C compiler.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(only_c C)
 
 if(AE_GIT_URL)

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# toolchain.sh FOLDER: for a Linux whose own GCC, CMake and Node.js are too old. It fetches the
+# required ones from conda-forge into FOLDER, and prints the folder to put at the front of PATH.
+set -euo pipefail
+prefix=$(realpath -m "${1:?name a folder to install into}")
+commands=$prefix/commands
+micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge \
+  gxx=16 cmake=4.4 nodejs=26 >&2
+mkdir -p "$commands"
+ln -sf "$prefix"/bin/{cmake,cpack,ctest,node,npm} "$commands"
+
+# They build against this system's libraries, and what they build finds GCC's own at run time.
+mkdir -p "$prefix/runtime"
+ln -sf "$prefix"/lib/lib{stdc++,gcc_s,atomic,asan,ubsan,tsan}.so* "$prefix/runtime"
+runtime=-Wl,-rpath,$prefix/runtime
+
+# wrap NAME COMMAND...
+wrap() {
+  printf '#!/usr/bin/env bash\nexec %s"$@"\n' "$(printf '%q ' "${@:2}")" >"$commands/$1"
+  chmod +x "$commands/$1"
+}
+for name in gcc g++ cc c++; do
+  wrap "$name" "$prefix/bin/$name" --sysroot=/ "$runtime"
+done
+for name in clang-22 clang++-22; do
+  wrap "$name" "/usr/bin/$name" --start-no-unused-arguments "$runtime" \
+    --gcc-install-dir="$(dirname "$("$prefix/bin/gcc" -print-libgcc-file-name)")" \
+    --end-no-unused-arguments
+done
+echo "$commands"
