@@ -44,6 +44,11 @@ endif()
 if(AE_BUILD_TOOLS AND LINUX)
   add_subdirectory(resp)
   add_subdirectory(conformance)
+  # Under the sanitizers, optimising these would take longer than all the tests spend in them.
+  if(AE_INSTRUMENT)
+    set_property(TARGET ae-conform ae-server resp-conform ae_conformance ae_reports
+                 APPEND PROPERTY COMPILE_OPTIONS -O0)
+  endif()
 endif()
 
 if(AE_BUILD_TESTS)

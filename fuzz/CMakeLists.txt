@@ -12,6 +12,9 @@ if(AE_FUZZ_ENGINE)
   foreach(scaffolding ae_fuzz ae_resp_streams ae_sim)
     target_compile_options(${scaffolding} PRIVATE -fno-sanitize=fuzzer-no-link)
   endforeach()
+  # The scenario reader's first half lives with the simulator.
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/sim_poller/text/text_file.cpp
+                              TARGET_DIRECTORY ae_sim PROPERTIES COMPILE_OPTIONS "${AE_FUZZ_COVERAGE}")
   set(only_replay -runs=0)
 else()
   set(engine ae::fuzz_replay)

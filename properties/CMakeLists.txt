@@ -26,6 +26,8 @@ endif()
 
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
+# It uses std::aligned_storage, which C++23 deprecates.
+target_compile_options(rapidcheck INTERFACE -Wno-deprecated-declarations)
 
 # Every source file of this folder is a property, so a new one needs no line here.
 file(GLOB claims CONFIGURE_DEPENDS *.cpp)

@@ -115,7 +115,7 @@ struct Fiber::Stack {
   }
 
   static inline thread_local Stack* entering = nullptr;  // makecontext cannot pass a pointer
-  static inline thread_local std::vector<std::unique_ptr<Stack>> spare;
+  static thread_local std::vector<std::unique_ptr<Stack>> spare;
 
   void* memory = mmap(nullptr, stack_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
   ucontext_t entry{};
@@ -123,6 +123,8 @@ struct Fiber::Stack {
   Context outside{};
   Fiber* fiber = nullptr;
 };
+
+thread_local std::vector<std::unique_ptr<Fiber::Stack>> Fiber::Stack::spare;
 
 Fiber::Fiber(std::function<void()> body) : body_(std::move(body)) {
   if (Stack::spare.empty()) {

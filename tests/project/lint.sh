@@ -42,14 +42,22 @@ if ((${#format_only[@]} + ${#sources[@]})); then
   clang-format-22 --dry-run --Werror "${format_only[@]}" "${sources[@]}"
 fi
 
-# Headers are checked with the sources that include them. The largest go first, to end together.
-if ((${#sources[@]})); then
-  need clang-tidy-22 libasio-dev libev-dev libevent-dev libuv1-dev "${clang_packages[@]}"
+((${#sources[@]})) || exit 0
+need clang-tidy-22 libasio-dev libev-dev libevent-dev libuv1-dev "${clang_packages[@]}"
+if (($#)); then
+  folder=build/lint
   need "${build_packages[@]}"
-  # Each file alone, and so with its own includes.
-  run_cmake --preset sanitize -B build/lint -DCMAKE_UNITY_BUILD=OFF
-  stat --format '%s %n' "${sources[@]}" | sort -rn | cut -d ' ' -f 2- |
-    xargs -d '\n' -n 1 -P "$jobs" clang-tidy-22 -p build/lint --quiet \
-      --extra-arg=-fno-caret-diagnostics \
-      --extra-arg=--gcc-install-dir="$(dirname "$(g++ -print-libgcc-file-name)")"
+  run_cmake --preset sanitize -B "$folder" -DCMAKE_UNITY_BUILD=OFF -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+else
+  # The files of one target are checked together, as they are compiled.
+  folder=build/sanitize
+  build sanitize ae_headers_optimised ae_headers_unoptimised
+  mapfile -t unities < <(sed -n 's|^ *"file": "\(.*/Unity/.*\)",$|\1|p' "$folder/compile_commands.json")
+  mapfile -t sources < <(printf '%s\n' "${unities[@]}" "${sources[@]/#/$root/}" |
+    grep -vxFf <(sed -n 's/^#include "\(.*\)"$/\1/p' "${unities[@]}"))
 fi
+
+# Headers are checked with the sources that include them. The largest go first, to end together.
+stat --format '%s %n' "${sources[@]}" | sort -rn | cut -d ' ' -f 2- |
+  xargs -d '\n' -n 1 -P "$jobs" clang-tidy-22 -p "$folder" --quiet --extra-arg=-fno-caret-diagnostics \
+    --extra-arg=--gcc-install-dir="$(dirname "$(g++ -print-libgcc-file-name)")"

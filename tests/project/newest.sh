@@ -23,13 +23,13 @@ prefix=$root/build/packages/$name
 # Some distributions ask for 64-bit file offsets, which renames functions of the C library.
 folder=$root/build/$name
 "$prefix/bin/clang++" --version | sed -n 1p
-run_cmake --preset release -B "$folder" -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
+run_cmake --preset release -B "$folder" -DCMAKE_PREFIX_PATH="$prefix" \
   -DCMAKE_C_COMPILER="$prefix/bin/clang" -DCMAKE_C_FLAGS=-D_FILE_OFFSET_BITS=64 \
   -DCMAKE_CXX_COMPILER="$prefix/bin/clang++" -DCMAKE_CXX_FLAGS="-D_FILE_OFFSET_BITS=64 -stdlib=libc++"
 
 # The packaged libraries are built on libstdc++, so with libc++ only libae can be linked. It is
 # linked from C, with the runtime that ae.pc names.
-compile "$folder" ae_c_static
+compile "$folder" ae_c_static ae_headers_optimised ae_headers_unoptimised
 read -ra runtime < <(sed -n 's/^Libs.private://p' "$folder/ae.pc")
 "$prefix/bin/clang" -I "$root/c_api/include" "$root/tests/project/consumer/tick.c" \
   "$folder/lib/libae.a" "${runtime[@]}" -o "$folder/tick"

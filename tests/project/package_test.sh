@@ -16,7 +16,7 @@ consume() {
   cmake -S "$source_folder" -B "$1" -G Ninja "${@:3}"
   cmake --build "$1"
   ctest --test-dir "$1" --output-on-failure | tee "$1.log"
-  grep -q "0 tests failed out of $2$" "$1.log"
+  grep -q "^100% tests passed out of $2$" "$1.log"
 }
 without_libraries=(-DCMAKE_DISABLE_FIND_PACKAGE_{absl,fmt,CLI11,GTest}=ON --no-warn-unused-cli)
 
