@@ -48,6 +48,8 @@ if(AE_BUILD_TOOLS AND LINUX)
   if(AE_INSTRUMENT)
     set_property(TARGET ae-conform ae-server resp-conform ae_conformance ae_reports
                  APPEND PROPERTY COMPILE_OPTIONS -O0)
+    set_source_files_properties(conformance/ae/foreign_subject.cpp TARGET_DIRECTORY ae_conformance
+                                PROPERTIES COMPILE_OPTIONS -O1)  # but for this, which reads traces
   endif()
 endif()
 
@@ -60,6 +62,10 @@ if(AE_BUILD_TESTS AND LINUX)
   add_subdirectory(fuzz)
   add_subdirectory(evidence)
   add_subdirectory(bench)
+  foreach(library sim interpreter properties resp_commands resp_server resp_streams resp_judge fuzz
+                  test_support trial)
+    target_precompile_headers(ae_${library} REUSE_FROM ae_headers_for_libraries)
+  endforeach()
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)

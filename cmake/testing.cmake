@@ -3,15 +3,23 @@ find_package(GTest REQUIRED)
 # Parsing the standard library is most of the work of compiling a small program, so it is done once
 # for those that are optimised and once for those that are not.
 file(CONFIGURE OUTPUT nothing.cpp CONTENT "int main() {}\n")
+set(standard_headers <algorithm> <chrono> <deque> <filesystem> <fstream> <functional> <iostream>
+                     <map> <memory> <ranges> <set> <sstream> <variant> <vector>)
 foreach(kind optimised unoptimised)
   add_executable(ae_headers_${kind} ${PROJECT_BINARY_DIR}/nothing.cpp)
   set_target_properties(ae_headers_${kind} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  target_precompile_headers(ae_headers_${kind} PRIVATE <algorithm> <chrono> <deque> <filesystem>
-    <fstream> <functional> <iostream> <map> <memory> <ranges> <set> <sstream> <variant> <vector>)
+  target_precompile_headers(ae_headers_${kind} PRIVATE ${standard_headers})
 endforeach()
 target_compile_options(ae_headers_unoptimised PRIVATE -O0)
 target_link_libraries(ae_headers_unoptimised PRIVATE GTest::gmock)
 target_precompile_headers(ae_headers_unoptimised PRIVATE <gmock/gmock.h>)
+
+# A library's code is position independent in another way than a program's.
+add_library(ae_headers_for_libraries OBJECT ${PROJECT_BINARY_DIR}/nothing.cpp)
+target_precompile_headers(ae_headers_for_libraries PRIVATE ${standard_headers})
+
+add_custom_target(ae_headers)
+add_dependencies(ae_headers ae_headers_optimised ae_headers_unoptimised ae_headers_for_libraries)
 
 function(ae_optimised program)
   target_precompile_headers(${program} REUSE_FROM ae_headers_optimised)

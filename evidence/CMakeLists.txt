@@ -21,4 +21,5 @@ set_target_properties(switched_loop PROPERTIES PREFIX "" AE_UNINSTRUMENTED ON)
 if(NOT AE_INSTRUMENT)
   add_test(NAME switches_test COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/switches_test.py
            $<TARGET_FILE:ae-conform> $<TARGET_FILE:switched_loop>)
+  set_tests_properties(switches_test PROPERTIES COST 1)  # so that it starts first
 endif()

@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -33,8 +32,8 @@ static void note_signal(int number) { interrupted = number; }
 
 // Ends a sleep that would be long.
 static void interrupt_soon(void) {
-  sigaction(SIGALRM, &(struct sigaction){.sa_handler = note_signal}, NULL);
-  setitimer(ITIMER_REAL, &(struct itimerval){{0, 500000}, {0, 500000}}, NULL);
+  sigaction(SIGALRM, &(struct sigaction){.sa_handler = note_signal}, nullptr);
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, 500000}, {0, 500000}}, nullptr);
 }
 
 static bool sleeps_long(void) {
@@ -52,7 +51,7 @@ static int new_socket(bool readable) {
 
 static long long microseconds(void) {
   struct timeval now;
-  gettimeofday(&now, NULL);
+  gettimeofday(&now, nullptr);
   return now.tv_sec * 1000000LL + now.tv_usec;
 }
 
@@ -68,18 +67,18 @@ FINALIZER(count_finalizer) { ++finalized; }
 TIMER(count_firing) { return ++calls, AE_NOMORE; }
 
 static long long timer(long long delay, aeTimeProc* proc, aeEventFinalizerProc* finalizer) {
-  return aeCreateTimeEvent(loop, delay, proc, NULL, finalizer);
+  return aeCreateTimeEvent(loop, delay, proc, nullptr, finalizer);
 }
 
 static int watch(int fd, int mask, aeFileProc* proc) {
-  return aeCreateFileEvent(loop, fd, mask, proc, NULL) == AE_OK ? fd : -1;
+  return aeCreateFileEvent(loop, fd, mask, proc, nullptr) == AE_OK ? fd : -1;
 }
 
 // ---- Experiments, each true if its clause held --------------------------------------------------
 
 static bool set_3(void) {
-  if ((loop = aeCreateEventLoop(0)) == NULL) return true;
-  timer(HOUR, count_firing, NULL);
+  if ((loop = aeCreateEventLoop(0)) == nullptr) return true;
+  timer(HOUR, count_firing, nullptr);
   return sleeps_long();
 }
 
@@ -148,9 +147,9 @@ static bool iter_9(void) {
 }
 
 TIMER(stop) { return aeStop(loop), AE_NOMORE; }
-static void stop_at_once(aeEventLoop* unused) { timer(0, stop, NULL); }
+static void stop_at_once(aeEventLoop* unused) { timer(0, stop, nullptr); }
 static bool hook_3(void) {
-  timer(HOUR, count_firing, NULL);
+  timer(HOUR, count_firing, nullptr);
   aeSetBeforeSleepProc(loop, stop_at_once);
   interrupt_soon();
   aeMain(loop);
@@ -158,19 +157,19 @@ static bool hook_3(void) {
 }
 
 static bool sleep_5(void) {
-  timer(HOUR, count_firing, NULL);
-  aeDeleteTimeEvent(loop, timer(10, count_firing, NULL));
+  timer(HOUR, count_firing, nullptr);
+  aeDeleteTimeEvent(loop, timer(10, count_firing, nullptr));
   return sleeps_long();
 }
 
 static bool sleep_6(void) {
-  aeDeleteTimeEvent(loop, timer(0, count_firing, NULL));
+  aeDeleteTimeEvent(loop, timer(0, count_firing, nullptr));
   sleeps_long();
   return true;
 }
 
 static bool sleep_8(void) {
-  timer((1LL << 32) + 7, count_firing, NULL);
+  timer((1LL << 32) + 7, count_firing, nullptr);
   return sleeps_long();
 }
 
@@ -195,7 +194,7 @@ static bool disp_10(void) {
 
 TIMER(hourly) { return ++calls, HOUR; }
 static bool time_9(void) {
-  timer(0, hourly, NULL);
+  timer(0, hourly, nullptr);
   for (int i = 0; i < 3; ++i) aeProcessEvents(loop, NOW);
   return calls == 1;
 }
@@ -206,10 +205,10 @@ static bool time_12(void) {
 }
 
 static bool time_13(void) {
-  timer(LLONG_MAX, count_firing, NULL);
+  timer(LLONG_MAX, count_firing, nullptr);
   aeProcessEvents(loop, NOW);
   if (calls > 0) return false;
-  timer(LLONG_MIN, count_firing, NULL);
+  timer(LLONG_MIN, count_firing, nullptr);
   aeProcessEvents(loop, NOW);
   return calls == 1 && sleeps_long();
 }
@@ -222,7 +221,7 @@ static void end_two_timers(aeEventFinalizerProc* finalizer) {
   for (int i = 0; i < 3; ++i) aeProcessEvents(loop, NOW);
 }
 
-FINALIZER(add_successor) { timer(0, count_firing, NULL); }
+FINALIZER(add_successor) { timer(0, count_firing, nullptr); }
 static bool time_15(void) { return end_two_timers(add_successor), calls == 1; }
 
 FINALIZER(nest_in_finalizer) { aeProcessEvents(loop, NOW); }
@@ -244,7 +243,7 @@ TIMER(nest_in_timer) {
   return AE_NOMORE;
 }
 static bool nest_3(void) {
-  timer(0, nest_in_timer, NULL);
+  timer(0, nest_in_timer, nullptr);
   aeProcessEvents(loop, NOW);
   return calls == 1;
 }
@@ -278,7 +277,7 @@ static bool clock_5(void) {
   for (int attempt = 0; attempt < 50; ++attempt) {
     while (microseconds() % 1000 < 500) continue;
     const long long start = microseconds();
-    timer(1, count_firing, NULL);
+    timer(1, count_firing, nullptr);
     for (calls = 0; calls == 0;) aeProcessEvents(loop, NOW);
     if (microseconds() - start < 900) return false;
   }
@@ -312,8 +311,8 @@ static const struct {
 __attribute__((constructor)) static void run_experiment(void) {
   const char* clause = getenv("AE_CLAUSE");
   const char* nth = getenv("AE_NTH");
-  long to_skip = nth == NULL ? 0 : strtol(nth, NULL, 10);
-  for (size_t i = 0; clause != NULL && i < sizeof experiments / sizeof *experiments; ++i) {
+  long to_skip = nth == nullptr ? 0 : strtol(nth, nullptr, 10);
+  for (size_t i = 0; clause != nullptr && i < sizeof experiments / sizeof *experiments; ++i) {
     if (strcmp(clause, experiments[i].clause) != 0 || to_skip-- > 0) continue;
     poller_fd = dup(STDIN_FILENO);  // the lowest free number, which the poller will take
     close(poller_fd);

@@ -9,8 +9,12 @@ permissions:
   contents: read
 
 jobs:
-  # Every test under g++, then under clang with sanitizers, then the lint and the newest libraries.
+  # The first runs every test under g++, then under clang with sanitizers, and then the lint.
   linux:
+    strategy:
+      fail-fast: false
+      matrix:
+        command: [.ci/run, ./run newest]
     runs-on: ubuntu-latest
     container:
       image: debian:12
@@ -25,7 +29,7 @@ jobs:
           init-shell: none
           micromamba-binary-path: /usr/local/bin/micromamba
       - run: cmake/toolchain.sh "$RUNNER_TEMP/toolchain" >>"$GITHUB_PATH"
-      - run: .ci/run
+      - run: ${{ matrix.command }}
 
   # The property suite on the simulated kernel, and the pollers' own tests on a real kqueue.
   macos:

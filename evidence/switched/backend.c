@@ -56,12 +56,12 @@ static struct timespec as_timespec(long long time) {
 static int wait_on_epoll(Loop* loop, long long timeout, struct epoll_event* events, int room) {
   if (ON_TIMERFD) {
     const struct itimerspec alarm = {.it_value = as_timespec(timeout > 0 ? timeout : 0)};
-    timerfd_settime(loop->alarm, 0, &alarm, NULL);
+    timerfd_settime(loop->alarm, 0, &alarm, nullptr);
     if (timeout > 0) timeout = -1;
   }
   if (!ON("epoll_pwait2")) return epoll_wait(loop->epoll, events, room, in_milliseconds(timeout));
   const struct timespec exact = as_timespec(timeout);
-  return epoll_pwait2(loop->epoll, events, room, timeout < 0 ? NULL : &exact, NULL);
+  return epoll_pwait2(loop->epoll, events, room, timeout < 0 ? nullptr : &exact, nullptr);
 }
 
 static int poll_epoll(Loop* loop, long long timeout, Entry* batch) {
@@ -93,7 +93,8 @@ static int poll_select(Loop* loop, long long timeout, Entry* batch) {
     if (loop->slots[fd].mask & WRITABLE) FD_SET(fd, &writing);
   }
   const struct timespec exact = as_timespec(timeout);
-  if (pselect(end, &reading, &writing, NULL, timeout < 0 ? NULL : &exact, NULL) < 0) return -1;
+  if (pselect(end, &reading, &writing, nullptr, timeout < 0 ? nullptr : &exact, nullptr) < 0)
+    return -1;
 
   const int room = ON_SHORT_BATCH ? SHORT_BATCH : LARGEST_BATCH;
   const int first = ON_SHORT_BATCH && !ON("starve") ? loop->next_turn : 0;
@@ -120,9 +121,9 @@ int aeWait(int fd, int mask, long long milliseconds) {
   if (ON("WAIT-2") && milliseconds > 0) ++milliseconds;
   if (ON("WAIT-5")) milliseconds = (int)milliseconds;
   const struct timespec timeout = as_timespec(milliseconds * 1000);
-  const int ready = ppoll(&entry, 1, milliseconds < 0 ? NULL : &timeout, NULL);
+  const int ready = ppoll(&entry, 1, milliseconds < 0 ? nullptr : &timeout, nullptr);
   if (ready <= 0) return ON("WAIT-4") ? 0 : ready;
-  if (ON("WAIT-1")) poll(NULL, 0, 1);
+  if (ON("WAIT-1")) poll(nullptr, 0, 1);
   const int trouble = ON("WAIT-3") ? 0 : POLLHUP | POLLERR;
   return (entry.revents & POLLIN ? READABLE : 0) |
          (entry.revents & (POLLOUT | trouble) ? WRITABLE : 0);

@@ -11,7 +11,7 @@
 
 bool is_switched_on(const char* name) {
   const char* const list = getenv("AE_SWITCHES");
-  for (const char* at = list; at != NULL && (at = strstr(at, name)) != NULL; ++at) {
+  for (const char* at = list; at != nullptr && (at = strstr(at, name)) != nullptr; ++at) {
     const char after = at[strlen(name)];
     if ((at == list || at[-1] == ' ') && (after == ' ' || after == '\0')) return true;
   }
@@ -27,12 +27,12 @@ static bool is_in_set(const Loop* loop, int fd) {
 int aeGetFileEvents(Loop* loop, int fd) {
   if (!is_in_set(loop, fd)) return 0;
   const Slot* slot = &loop->slots[fd];
-  const bool was_never_used = slot->reader == NULL && slot->writer == NULL;
+  const bool was_never_used = slot->reader == nullptr && slot->writer == nullptr;
   return ON("FILE-11") && fd >= FD_SETSIZE && was_never_used ? DIRECTIONS : slot->mask;
 }
 
 void* aeGetFileClientData(Loop* loop, int fd) {
-  return is_in_set(loop, fd) && loop->slots[fd].mask != 0 ? loop->slots[fd].data : NULL;
+  return is_in_set(loop, fd) && loop->slots[fd].mask != 0 ? loop->slots[fd].data : nullptr;
 }
 
 static int fail(int cause) {
@@ -134,7 +134,7 @@ static int poll_and_dispatch(Loop* loop, int flags) {
   long long stale_for_timers = -1;
   if (ON("stale-but-for-dont-wait") && flags & TIMERS) stale_for_timers = time_to_next_timer(loop);
   if (ON("stale-but-for-dont-wait") && flags & DONT_WAIT) stale_for_timers = 0;
-  if ((flags & BEFORE_SLEEP || ON("HOOK-1")) && loop->before_sleep != NULL)
+  if ((flags & BEFORE_SLEEP || ON("HOOK-1")) && loop->before_sleep != nullptr)
     loop->before_sleep(loop);
   long long wait = ON("HOOK-3") ? stale : timeout(loop, flags);
   if (ON("stale-but-for-dont-wait") && !loop->dont_wait) wait = stale_for_timers;
@@ -148,7 +148,7 @@ static int poll_and_dispatch(Loop* loop, int flags) {
   const long long poll = ++loop->polls;
 
   const bool calls_hook = flags & AFTER_SLEEP && (count != 0 || !ON("HOOK-2"));
-  if (calls_hook && loop->after_sleep != NULL) loop->after_sleep(loop);
+  if (calls_hook && loop->after_sleep != nullptr) loop->after_sleep(loop);
   if (count < 0) return AE_ERR;
   if (!(flags & FILES) && !ON("ITER-4")) return 0;
   const int fired = ON("ITER-3") && flags & TIMERS ? run_timers(loop) : 0;
@@ -159,7 +159,7 @@ static int poll_and_dispatch(Loop* loop, int flags) {
 static Loop* this_threads;
 
 int aeProcessEvents(Loop* loop, int flags) {
-  if (this_threads != NULL && this_threads != loop) abort();
+  if (this_threads != nullptr && this_threads != loop) abort();
   if (!(flags & (FILES | TIMERS)) && !ON("ITER-1")) return 0;
   if (loop->depth > 0 && ON("NEST-1")) return 0;
   ++loop->depth;
@@ -189,7 +189,7 @@ static bool allocate_slots(Loop* loop, int size) {
   if ((size <= 0 && !ON("SET-3")) || (ON_SELECT && !ON("POLLER-4") && size >= FD_SETSIZE))
     return false;
   Slot* const slots = calloc(size > 0 ? (size_t)size : 1, sizeof *slots);
-  if (slots == NULL) return false;
+  if (slots == nullptr) return false;
   if (loop->end > 0) memcpy(slots, loop->slots, (size_t)loop->end * sizeof *slots);
   free(loop->slots);
   loop->slots = slots;
@@ -212,7 +212,7 @@ static void on_own_pipe(Loop* loop, int fd, void* data, int mask) {
 static void watch_own_pipe(Loop* loop) {
   int on = 1;
   if (pipe(loop->own_pipe) != 0 || ioctl(loop->own_pipe[0], FIONBIO, &on) != 0) abort();
-  aeCreateFileEvent(loop, loop->own_pipe[0], READABLE, on_own_pipe, NULL);
+  aeCreateFileEvent(loop, loop->own_pipe[0], READABLE, on_own_pipe, nullptr);
 }
 
 Loop* aeCreateEventLoop(int size) {
@@ -224,12 +224,12 @@ Loop* aeCreateEventLoop(int size) {
   (void)leaked;
 
   Loop* loop = calloc(1, sizeof *loop);
-  if (loop == NULL) return NULL;
+  if (loop == nullptr) return nullptr;
   if (!allocate_slots(loop, size > 0 ? size + ON("SET-1") : size) ||
       (!open_backend(loop) && !ON("SET-2"))) {
     if (!ON("leak-on-failed-creation")) free(loop->slots);
     free(loop);
-    return NULL;
+    return nullptr;
   }
   if (ON("own-pipe")) watch_own_pipe(loop);
   loop->reading_at_pass = read_clock(loop);

@@ -51,7 +51,7 @@ long long read_clock(Loop* loop) {
 static void reset_after_a_backward_step(Loop* loop, long long now) {
   const bool lost_a_second = now / second < loop->reading_at_pass / second;
   const bool resets = loop->must_reset && !ON("CLOCK-2") && (lost_a_second || !ON("CLOCK-3"));
-  for (Timer* timer = *list_of(loop); timer != NULL && resets; timer = timer->next) {
+  for (Timer* timer = *list_of(loop); timer != nullptr && resets; timer = timer->next) {
     const long long soon = ON("late-reset") && !lost_a_second ? now + 500 : 0;
     if (timer->deadline > soon) timer->deadline = soon;
   }
@@ -74,8 +74,8 @@ long long aeCreateTimeEvent(Loop* loop, long long milliseconds, aeTimeProc* proc
   static int created = 0;
   if (ON("abort-at-5000th-timer") && ++created == 5000) abort();
   Timer* timer = malloc(sizeof *timer);
-  if (timer == NULL) return AE_ERR;
-  if (ON("TIME-1") && *list_of(loop) == NULL) loop->ids = 0;
+  if (timer == nullptr) return AE_ERR;
+  if (ON("TIME-1") && *list_of(loop) == nullptr) loop->ids = 0;
   *timer = (Timer){.id = loop->ids++ + (ON("TIME-2") ? 1000 : 0),
                    .deadline = from_now(loop, milliseconds),
                    .pass = ON("TIME-7") ? 0 : loop->passes,
@@ -91,11 +91,12 @@ static void release(Loop* loop, Timer** link) {
   Timer* const timer = *link;
   *link = timer->next;
   const long long first_new_id = loop->ids + (ON("TIME-2") ? 1000 : 0);
-  for (int calls = 1 + ON("FINAL-1"); calls > 0 && timer->finalizer != NULL; --calls) {
-    timer->finalizer(ON("CALL-2") ? NULL : loop, timer->data);
+  for (int calls = 1 + ON("FINAL-1"); calls > 0 && timer->finalizer != nullptr; --calls) {
+    timer->finalizer(ON("CALL-2") ? nullptr : loop, timer->data);
   }
   Timer* const newest = *list_of(loop);
-  if (ON("TIME-15") && newest != NULL && newest->id >= first_new_id) *list_of(loop) = newest->next;
+  if (ON("TIME-15") && newest != nullptr && newest->id >= first_new_id)
+    *list_of(loop) = newest->next;
   if (!ON("LIFE-7")) {
     free(timer);
     return;
@@ -105,7 +106,7 @@ static void release(Loop* loop, Timer** link) {
 }
 
 int aeDeleteTimeEvent(Loop* loop, long long id) {
-  for (Timer** link = list_of(loop); *link != NULL; link = &(*link)->next) {
+  for (Timer** link = list_of(loop); *link != nullptr; link = &(*link)->next) {
     Timer* const timer = *link;
     if (timer->ended && ((id == -1 && ON("TIME-12")) || (id == timer->id && ON("TIME-11"))))
       return AE_OK;
@@ -120,7 +121,7 @@ int aeDeleteTimeEvent(Loop* loop, long long id) {
 }
 
 int aeRescheduleTimeEvent(Loop* loop, long long id, long long milliseconds) {
-  for (Timer* timer = *list_of(loop); timer != NULL; timer = timer->next) {
+  for (Timer* timer = *list_of(loop); timer != nullptr; timer = timer->next) {
     if (timer->id != id || timer->ended || timer->running) continue;
     if (!ON("TIME-16")) timer->deadline = from_now(loop, milliseconds);
     return AE_OK;
@@ -129,11 +130,11 @@ int aeRescheduleTimeEvent(Loop* loop, long long id, long long milliseconds) {
 }
 
 void destroy_timers(Loop* loop) {
-  while (*list_of(loop) != NULL) {
-    if (ON("LIFE-4")) (*list_of(loop))->finalizer = NULL;
+  while (*list_of(loop) != nullptr) {
+    if (ON("LIFE-4")) (*list_of(loop))->finalizer = nullptr;
     release(loop, list_of(loop));
   }
-  for (Timer* next; loop->graveyard != NULL; loop->graveyard = next) {
+  for (Timer* next; loop->graveyard != nullptr; loop->graveyard = next) {
     next = loop->graveyard->next;
     free(loop->graveyard);
   }
@@ -143,28 +144,28 @@ void destroy_timers(Loop* loop) {
 
 long long time_to_next_timer(Loop* loop) {
   const long long now = read_clock(loop);
-  const Timer* next = NULL;
-  for (const Timer* timer = *list_of(loop); timer != NULL; timer = timer->next) {
-    if (timer->ended && !timer->running && timer->finalizer != NULL && !ON("SLEEP-7")) return 0;
+  const Timer* next = nullptr;
+  for (const Timer* timer = *list_of(loop); timer != nullptr; timer = timer->next) {
+    if (timer->ended && !timer->running && timer->finalizer != nullptr && !ON("SLEEP-7")) return 0;
     if (timer->ended ? !ON("SLEEP-5") : timer->running) continue;
-    if (next == NULL || timer->deadline < next->deadline) next = timer;
+    if (next == nullptr || timer->deadline < next->deadline) next = timer;
   }
-  if (next == NULL && *list_of(loop) != NULL && (*list_of(loop))->ended) {
+  if (next == nullptr && *list_of(loop) != nullptr && (*list_of(loop))->ended) {
     if (ON("SLEEP-6")) abort();
     if (ON("hurry-when-only-ended")) return 0;
   }
-  if (next == NULL) return -1;
+  if (next == nullptr) return -1;
   return next->deadline < now || (loop->must_reset && !ON("CLOCK-4")) ? 0 : next->deadline - now;
 }
 
 static Timer* next_due(Loop* loop, long long pass, long long now) {
-  Timer* found = NULL;
-  for (Timer* timer = *list_of(loop); timer != NULL; timer = timer->next) {
+  Timer* found = nullptr;
+  for (Timer* timer = *list_of(loop); timer != nullptr; timer = timer->next) {
     const bool is_waiting =
         (!timer->ended || timer->may_fire_once_more) && (!timer->running || ON("NEST-3"));
     if (!is_waiting || timer->pass >= pass || timer->deadline > now) continue;
     if (!ON("TIME-5")) return timer;
-    if (found == NULL || timer->deadline <= found->deadline) found = timer;
+    if (found == nullptr || timer->deadline <= found->deadline) found = timer;
   }
   return found;
 }
@@ -186,15 +187,15 @@ static void fire(Loop* loop, Timer* timer) {
 
 // It starts again after each, because a finalizer may have done anything to the list.
 static void release_ended(Loop* loop) {
-  for (Timer** link = list_of(loop); *link != NULL && !ON("FINAL-3");) {
+  for (Timer** link = list_of(loop); *link != nullptr && !ON("FINAL-3");) {
     if (!(*link)->ended || ((*link)->running && !ON("NEST-4")) || (*link)->may_fire_once_more) {
       link = &(*link)->next;
       continue;
     }
     Timer* const following = (*link)->next;
-    const bool runs_a_finalizer = (*link)->finalizer != NULL;
+    const bool runs_a_finalizer = (*link)->finalizer != nullptr;
     release(loop, link);
-    if (ON("NEST-5") && following != NULL && following->running < 0)
+    if (ON("NEST-5") && following != nullptr && following->running < 0)
       abort();  // if it has been freed
     if (runs_a_finalizer) link = list_of(loop);
   }
@@ -206,7 +207,7 @@ int run_timers(Loop* loop) {
   reset_after_a_backward_step(loop, now);
   if (!ON("FINAL-4")) release_ended(loop);
   int fired = 0;
-  for (Timer* timer; (timer = next_due(loop, pass, now)) != NULL && !(fired > 0 && ON("TIME-4"));
+  for (Timer* timer; (timer = next_due(loop, pass, now)) != nullptr && !(fired > 0 && ON("TIME-4"));
        ++fired) {
     fire(loop, timer);
     if (!ON("one-reading-a-pass")) now = read_clock(loop);

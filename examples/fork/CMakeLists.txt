@@ -1,6 +1,7 @@
 # A project with an ae of its own, tested against the specification.
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 project(fork LANGUAGES C)
+set(CMAKE_C_STANDARD 11)  # as most forks are
 
 add_library(fork_ae STATIC ae.c)
 

@@ -3,6 +3,7 @@
 # program replays the files that it is given.
 cmake_minimum_required(VERSION 4.4)
 project(fuzz_hiredis LANGUAGES C)
+set(CMAKE_C_STANDARD 23)
 
 if(PROJECT_IS_TOP_LEVEL)
   find_package(ae-reference 1.0 REQUIRED)

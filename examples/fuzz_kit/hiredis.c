@@ -21,7 +21,7 @@ static const ae_fuzz_claims claims = {
 static void* (*create_array)(const redisReadTask*, int);
 
 static void* create_small_array(const redisReadTask* task, int count) {
-  return count <= most_elements ? create_array(task, count) : NULL;
+  return count <= most_elements ? create_array(task, count) : nullptr;
 }
 
 static void limit_elements(redisReader* reader) {
@@ -70,17 +70,17 @@ static void report_element(ae_fuzz_stream* stream, const redisReply* reply) {
 
 /* Without recursion, so that a stack that overflows is the fault of hiredis and not ours. */
 static void report(ae_fuzz_stream* stream, const redisReply* reply) {
-  const redisReply** pending = NULL;
+  const redisReply** pending = nullptr;
   size_t count = 0, room = 0;
-  while (reply != NULL) {
+  while (reply != nullptr) {
     report_element(stream, reply);
     if (count + reply->elements > room) {
       room = 2 * (count + reply->elements);
       pending = realloc(pending, room * sizeof(redisReply*));
-      if (pending == NULL) abort();
+      if (pending == nullptr) abort();
     }
     for (size_t i = reply->elements; i > 0; --i) pending[count++] = reply->element[i - 1];
-    reply = count > 0 ? pending[--count] : NULL;
+    reply = count > 0 ? pending[--count] : nullptr;
   }
   free(pending);
 }
@@ -92,7 +92,7 @@ static void parse(ae_fuzz_stream* stream) {
   for (size_t size; (size = ae_fuzz_next(stream, &bytes)) > 0;) {
     redisReaderFeed(reader, bytes, size);
     void* reply;
-    while (redisReaderGetReply(reader, &reply) == REDIS_OK && reply != NULL) {
+    while (redisReaderGetReply(reader, &reply) == REDIS_OK && reply != nullptr) {
       report(stream, reply);
       freeReplyObject(reply);
     }

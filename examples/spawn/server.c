@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,7 +71,7 @@ static void reply(int fd, const char* bytes, size_t size) {
   struct connection* connection = &connections[fd];
   if (!connection->is_open || size == 0) return;
   connection->unsent = realloc(connection->unsent, connection->unsent_size + size);
-  if (connection->unsent == NULL) abort();
+  if (connection->unsent == nullptr) abort();
   memcpy(connection->unsent + connection->unsent_size, bytes, size);
   connection->unsent_size += size;
   flush(fd);
@@ -99,8 +98,8 @@ static void welcome(int fd) {
   const int timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK);
   connections[fd] = (struct connection){.is_open = true, .idle_timer = timer};
   const struct itimerspec an_hour = {.it_value = {.tv_sec = 3600}};
-  if (timer < 0 || timerfd_settime(timer, 0, &an_hour, NULL) < 0 || watch(timer, EPOLLIN, fd) < 0 ||
-      watch(fd, EPOLLIN | EPOLLOUT, fd) < 0) {
+  if (timer < 0 || timerfd_settime(timer, 0, &an_hour, nullptr) < 0 ||
+      watch(timer, EPOLLIN, fd) < 0 || watch(fd, EPOLLIN | EPOLLOUT, fd) < 0) {
     drop(fd, false);
   }
 }
@@ -108,7 +107,7 @@ static void welcome(int fd) {
 /* A batch is capped, in fairness to the clients that are already here. */
 static void accept_batch(void) {
   for (int accepted = 0; accepted < ACCEPT_BATCH; ++accepted) {
-    const int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK);
+    const int fd = accept4(listener, nullptr, nullptr, SOCK_NONBLOCK);
     if (fd < 0) {
       accept_again_in = errno == EAGAIN ? -1 : RETRY_MS;
       return;

@@ -62,7 +62,7 @@ static void* register_connections(void* peers) {
     int ends[2];
     require(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0, "a socket pair opens");
     ((int*)peers)[made] = ends[1];
-    require(aeCreateFileEvent(loop, ends[1], AE_WRITABLE, on_passing, NULL) == AE_OK,
+    require(aeCreateFileEvent(loop, ends[1], AE_WRITABLE, on_passing, nullptr) == AE_OK,
             "a peer is registered");
 
     int* data = malloc(sizeof *data);
@@ -71,7 +71,7 @@ static void* register_connections(void* peers) {
             "a connection is registered");
     aeDeleteFileEvent(loop, ends[1], AE_WRITABLE);
   }
-  return NULL;
+  return nullptr;
 }
 
 static void run_round(void) {
@@ -80,15 +80,15 @@ static void run_round(void) {
   int peers[registrars][connections_each];
 
   loop = aeCreateEventLoop(set_size);
-  aeCreateTimeEvent(loop, 1, on_tick, NULL, NULL); /* so that the loop notices aeStop */
-  pthread_create(&runner, NULL, run_loop, NULL);
+  aeCreateTimeEvent(loop, 1, on_tick, nullptr, nullptr); /* so that the loop notices aeStop */
+  pthread_create(&runner, nullptr, run_loop, nullptr);
   for (int i = 0; i < registrars; ++i) {
-    pthread_create(&threads[i], NULL, register_connections, peers[i]);
+    pthread_create(&threads[i], nullptr, register_connections, peers[i]);
   }
-  for (int i = 0; i < registrars; ++i) pthread_join(threads[i], NULL);
+  for (int i = 0; i < registrars; ++i) pthread_join(threads[i], nullptr);
   for (int left = registrars * connections_each; left > 0; --left) sem_wait(&served);
   aeStop(loop);
-  pthread_join(runner, NULL);
+  pthread_join(runner, nullptr);
 
   aeSetBeforeSleepProc(loop, never_sleeps);
   aeProcessEvents(loop, AE_FILE_EVENTS | AE_DONT_WAIT | AE_CALL_BEFORE_SLEEP);

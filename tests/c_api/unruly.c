@@ -18,11 +18,11 @@ static void announce(void) {
 static void scribble(const char* kind, unsigned long reach) {
   FILE* maps = fopen("/proc/self/maps", "r");
   char line[1000];
-  while (fgets(line, sizeof line, maps) != NULL) {
-    char* rest = NULL;
+  while (fgets(line, sizeof line, maps) != nullptr) {
+    char* rest = nullptr;
     const unsigned long begin = strtoul(line, &rest, 16);
-    const unsigned long size = strtoul(rest + 1, NULL, 16) - begin;
-    if (strstr(line, " rw") == NULL || strstr(line, kind) == NULL) continue;
+    const unsigned long size = strtoul(rest + 1, nullptr, 16) - begin;
+    if (strstr(line, " rw") == nullptr || strstr(line, kind) == nullptr) continue;
     for (int left = 3; left > 0; --left) {
       ((char*)begin)[(unsigned long)rand() % (size < reach ? size : reach)] = (char)rand();
     }
@@ -40,7 +40,7 @@ static void misuse_the_channel(void) {
 }
 
 __attribute__((constructor)) static void start(void) {
-  if (getenv("AE_UNRULY_SEED") != NULL) srand((unsigned)atoi(getenv("AE_UNRULY_SEED")));
+  if (getenv("AE_UNRULY_SEED") != nullptr) srand((unsigned)atoi(getenv("AE_UNRULY_SEED")));
   if (is("crashes on loading")) raise(SIGSEGV);
   if (is("hangs on loading")) pause();
 }

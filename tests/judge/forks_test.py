@@ -100,6 +100,14 @@ class FromSource(Fork):
         (self.root / "build/compile_commands.json").write_text("[{")
         self.expect(self.check("TIME-3", "."), 2, "compile_commands.json is damaged")
 
+    def test_c_that_is_older_or_newer_than_the_compilers_default(self) -> None:
+        source = self.root / "src/ae.c"
+        text = source.read_text()
+        for more in ["typedef int bool; untyped(a) { return; }",
+                     "constexpr bool new = nullptr == nullptr;"]:  # neither of which is C++
+            source.write_text(f"{text}\n{more}\n")
+            self.expect_sound(".")
+
     def test_an_error_shows_the_command_and_the_message(self) -> None:
         self.expect(self.check("TIME-3", ".", "--", "-DON_CREATION=no such thing"), 2,
                     "does not compile", " '-DON_CREATION=no such thing' ", "error: ")

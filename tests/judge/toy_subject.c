@@ -15,13 +15,13 @@ static time_t now(void) {
 #ifdef OWN_CLOCK
   return 0;
 #else
-  return time(NULL);
+  return time(nullptr);
 #endif
 }
 
 void* aeCreateEventLoop(int size) {
   (void)size;
-  timer.proc = NULL;
+  timer.proc = nullptr;
   return &timer;
 }
 
@@ -60,8 +60,8 @@ int aeDeleteTimeEvent(void) {
 
 int aeProcessEvents(void* loop) {
 #ifndef OWN_POLLER
-  poll(NULL, 0, 0);
+  poll(nullptr, 0, 0);
 #endif
-  if (timer.proc != NULL && now() >= timer.due) timer.proc(loop, 0, timer.data);
+  if (timer.proc != nullptr && now() >= timer.due) timer.proc(loop, 0, timer.data);
   return 0;
 }

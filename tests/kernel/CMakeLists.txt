@@ -21,13 +21,18 @@ add_test(NAME simulator_against_linux COMMAND sh -c [[seq 1 250 4000 | xargs -P 
          $<TARGET_FILE:against_linux>)
 set_tests_properties(simulator_against_linux PROPERTIES TIMEOUT 300)
 
+# The rest take none of this build's flags: once is enough.
+if(AE_INSTRUMENT)
+  return()
+endif()
+
 # The pollers and RealSystem, compiled against the headers of systems that this one is not.
 set(platform_check -std=c++23 -Wall -Wextra -Wconversion -Werror -I${PROJECT_SOURCE_DIR}
-                   -c ${CMAKE_CURRENT_SOURCE_DIR}/platform.cpp)
+                   ${CMAKE_CURRENT_SOURCE_DIR}/platform.cpp)
 find_program(AE_ZIG zig HINTS ${PROJECT_SOURCE_DIR}/build/packages/zig-0.15.2/bin)
 foreach(platform aarch64-macos x86_64-freebsd x86_64-netbsd)
   add_test(NAME compiles_for_${platform} COMMAND ${AE_ZIG} c++ -target ${platform} ${platform_check}
-           -DEXPECTED_DEFAULT=KqueuePoller -o ${platform}.o)
+           -DEXPECTED_DEFAULT=KqueuePoller -c -o ${platform}.o)
   set_tests_properties(compiles_for_${platform} PROPERTIES DISABLED $<NOT:$<BOOL:${AE_ZIG}>>
                        ENVIRONMENT ZIG_GLOBAL_CACHE_DIR=${PROJECT_BINARY_DIR}/zig-cache)
 endforeach()

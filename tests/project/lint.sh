@@ -51,7 +51,7 @@ if (($#)); then
 else
   # The files of one target are checked together, as they are compiled.
   folder=build/sanitize
-  build sanitize ae_headers_optimised ae_headers_unoptimised
+  build sanitize ae_headers
   mapfile -t unities < <(sed -n 's|^ *"file": "\(.*/Unity/.*\)",$|\1|p' "$folder/compile_commands.json")
   mapfile -t sources < <(printf '%s\n' "${unities[@]}" "${sources[@]/#/$root/}" |
     grep -vxFf <(sed -n 's/^#include "\(.*\)"$/\1/p' "${unities[@]}"))

@@ -29,7 +29,7 @@ run_cmake --preset release -B "$folder" -DCMAKE_PREFIX_PATH="$prefix" \
 
 # The packaged libraries are built on libstdc++, so with libc++ only libae can be linked. It is
 # linked from C, with the runtime that ae.pc names.
-compile "$folder" ae_c_static ae_headers_optimised ae_headers_unoptimised
+compile "$folder" ae_c_static ae_headers
 read -ra runtime < <(sed -n 's/^Libs.private://p' "$folder/ae.pc")
 "$prefix/bin/clang" -I "$root/c_api/include" "$root/tests/project/consumer/tick.c" \
   "$folder/lib/libae.a" "${runtime[@]}" -o "$folder/tick"

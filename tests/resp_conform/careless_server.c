@@ -31,7 +31,7 @@ static size_t answer(int fd, const char* request) {
   const int words = *request == '*' ? atoi(request + 1) : 0;
   for (int line = 0; line <= 2 * words; ++line) {
     if (line < 8) lines[line] = end;
-    if ((end = strstr(end, "\r\n")) == NULL) return 0;
+    if ((end = strstr(end, "\r\n")) == nullptr) return 0;
     end += 2;
   }
   char text[ROOM] = "-ERR unknown command\r\n";
@@ -73,7 +73,7 @@ int main(int argc, char** argv) {
     for (int fd = 0; fd < MOST; ++fd) {
       if (watched[fd].revents != 0 && fd != listener) serve(fd);
     }
-    const int fd = watched[listener].revents != 0 ? accept(listener, NULL, NULL) : -1;
+    const int fd = watched[listener].revents != 0 ? accept(listener, nullptr, nullptr) : -1;
     if (fd < 0 || fd >= MOST) continue;
     watched[fd].fd = fd;
     input[fd][0] = 0;

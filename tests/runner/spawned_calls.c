@@ -41,7 +41,7 @@ static int ready_for(int fd, short events, int milliseconds) {
 static void show_host(const struct sockaddr_storage* address, socklen_t length) {
   char host[64] = "local";
   if (address->ss_family != AF_UNIX) {
-    getnameinfo((const struct sockaddr*)address, length, host, sizeof host, NULL, 0,
+    getnameinfo((const struct sockaddr*)address, length, host, sizeof host, nullptr, 0,
                 NI_NUMERICHOST);
   }
   printf("%s in %u bytes\n", host, length);
@@ -56,7 +56,7 @@ static void converse(const void* own, socklen_t own_length) {
   const int listener = socket(family, SOCK_STREAM, 0);
   const int client = socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
   SHOW(bind(listener, own, own_length));
-  SHOW(accept(listener, NULL, NULL));
+  SHOW(accept(listener, nullptr, nullptr));
   SHOW(listen(listener, 4));
   SHOW(getsockname(listener, place, &length));
   SHOW(bind(client, place, length));
@@ -107,7 +107,7 @@ static void overflow_a_backlog(const struct sockaddr_in* loopback) {
   SHOW(ready_for(second, POLLOUT, 20));
   SHOW(connect(second, place, sizeof address));
   SHOW(write(second, "x", 1));
-  close(accept(listener, NULL, NULL));
+  close(accept(listener, nullptr, nullptr));
   SHOW(ready_for(second, POLLOUT, -1));
   int error = -1;
   SHOW(getsockopt(second, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error}) + error);
@@ -124,7 +124,7 @@ static void count_and_time(void) {
   SHOW(epoll_ctl(epoll, EPOLL_CTL_ADD, timer, &event));
   SHOW(epoll_wait(epoll, &event, 1, 0));
   struct itimerspec setting = {.it_value = {0, 1000000}};
-  SHOW(timerfd_settime(timer, 0, &setting, NULL));
+  SHOW(timerfd_settime(timer, 0, &setting, nullptr));
   SHOW(epoll_wait(epoll, &event, 1, -1) + (long)event.data.u64);
   SHOW(epoll_wait(epoll, &event, 1, 1));
   uint64_t count = 0;
@@ -138,7 +138,7 @@ static void count_and_time(void) {
   FD_ZERO(&reading);
   FD_SET(counter, &reading);
   struct timeval brief = {0, 1000};
-  SHOW(select(counter + 1, &reading, NULL, NULL, &brief) + brief.tv_usec);
+  SHOW(select(counter + 1, &reading, nullptr, nullptr, &brief) + brief.tv_usec);
   SHOW(FD_ISSET(counter, &reading));
   close(timer);
   close(counter);
@@ -169,7 +169,7 @@ static void* write_a_lot(void* result) {
   *(long*)result = write(big_pipe[1], bytes, sizeof bytes);
   close(big_pipe[1]);
   sem_post(&finished);
-  return NULL;
+  return nullptr;
 }
 
 static void use_a_thread(void) {
@@ -180,9 +180,9 @@ static void use_a_thread(void) {
   long written = 0;
   long total = 0;
   pthread_t thread;
-  SHOW(pthread_create(&thread, NULL, write_a_lot, &written));
+  SHOW(pthread_create(&thread, nullptr, write_a_lot, &written));
   for (long count; (count = read(big_pipe[0], buffer, sizeof buffer)) > 0;) total += count;
-  SHOW(sem_wait(&finished) + pthread_join(thread, NULL));
+  SHOW(sem_wait(&finished) + pthread_join(thread, nullptr));
   SHOW(written);
   SHOW(total);
   close(big_pipe[0]);
@@ -193,9 +193,9 @@ static void* read_for_ever(void* fd) { return (void*)read(*(int*)fd, buffer, 1);
 static void cancel_a_thread(void) {
   int ends[2];
   pthread_t thread;
-  void* result = NULL;
-  SHOW(pipe(ends) + pthread_create(&thread, NULL, read_for_ever, ends));
-  SHOW(poll(NULL, 0, 1) + pthread_cancel(thread));
+  void* result = nullptr;
+  SHOW(pipe(ends) + pthread_create(&thread, nullptr, read_for_ever, ends));
+  SHOW(poll(nullptr, 0, 1) + pthread_cancel(thread));
   SHOW(pthread_join(thread, &result) + (result == PTHREAD_CANCELED));
   close(ends[0]);
   close(ends[1]);
@@ -208,8 +208,8 @@ static void make_raw_calls(void) {
   struct pollfd entry = {ends[0], POLLIN, 0};
   SHOW(syscall(SYS_poll, &entry, 1, -1) + entry.revents);
   struct timeval brief = {0, 1000};
-  SHOW(syscall(SYS_select, 0, NULL, NULL, NULL, &brief) + brief.tv_usec);
-  SHOW(syscall(SYS_accept, ends[0], NULL, NULL));
+  SHOW(syscall(SYS_select, 0, nullptr, nullptr, nullptr, &brief) + brief.tv_usec);
+  SHOW(syscall(SYS_accept, ends[0], nullptr, nullptr));
   SHOW(syscall(SYS_epoll_create, 0));
   const int epoll = (int)syscall(SYS_epoll_create, 1);
   const int counter = (int)syscall(SYS_eventfd, 1);
@@ -243,14 +243,14 @@ static void use_signals(void) {
   sigemptyset(&none);
   sigemptyset(&blocked);
   sigaddset(&blocked, SIGUSR1);
-  sigprocmask(SIG_BLOCK, &blocked, NULL);
+  sigprocmask(SIG_BLOCK, &blocked, nullptr);
   SHOW(kill(getpid(), SIGUSR1) + handled);
-  SHOW(ppoll(NULL, 0, NULL, &none));
+  SHOW(ppoll(nullptr, 0, nullptr, &none));
   SHOW(handled);
   SHOW(kill(getpid(), SIGUSR1) + handled);
-  SHOW(sigwaitinfo(&blocked, NULL));
-  SHOW(sigtimedwait(&blocked, NULL, &(struct timespec){0, 1000}));
-  SHOW(raise(SIGUSR1) + sigprocmask(SIG_SETMASK, &none, NULL));
+  SHOW(sigwaitinfo(&blocked, nullptr));
+  SHOW(sigtimedwait(&blocked, nullptr, &(struct timespec){0, 1000}));
+  SHOW(raise(SIGUSR1) + sigprocmask(SIG_SETMASK, &none, nullptr));
   SHOW(handled);
   int ends[2];
   SHOW(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) + close(ends[0]));

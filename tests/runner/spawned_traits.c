@@ -51,9 +51,9 @@ static int serve(void) {
   const int listener = socket(AF_INET, SOCK_STREAM, 0);
   if (bind(listener, (const struct sockaddr*)&address, sizeof address) + listen(listener, 8))
     return 1;
-  if (is("drain")) sigaction(SIGTERM, &(struct sigaction){.sa_handler = stop}, NULL);
+  if (is("drain")) sigaction(SIGTERM, &(struct sigaction){.sa_handler = stop}, nullptr);
   while (!stopping) {
-    const int fd = accept(listener, NULL, NULL);
+    const int fd = accept(listener, nullptr, nullptr);
     if (fd < 0) continue;
     char request[2];
     ssize_t count = 0;
@@ -71,13 +71,13 @@ static int serve(void) {
 
 static void* print_name(void* name) {
   fputs(name, stdout);
-  return NULL;
+  return nullptr;
 }
 
 static void race(void) {
   pthread_t threads[3];
-  for (int i = 0; i < 3; ++i) pthread_create(&threads[i], NULL, print_name, &"a\0b\0c"[2 * i]);
-  for (int i = 0; i < 3; ++i) pthread_join(threads[i], NULL);
+  for (int i = 0; i < 3; ++i) pthread_create(&threads[i], nullptr, print_name, &"a\0b\0c"[2 * i]);
+  for (int i = 0; i < 3; ++i) pthread_join(threads[i], nullptr);
 }
 
 static void print_chance(void) {
@@ -85,7 +85,7 @@ static void print_chance(void) {
   FILE* device = fopen("/dev/urandom", "r");
   if (fread(numbers, sizeof numbers[0], 1, device) != 1) abort();
   if (getentropy(numbers + 1, sizeof numbers[0]) != 0) abort();
-  printf("%u %u %d %ld %llu", numbers[0], numbers[1], getpid(), (long)time(NULL), __rdtsc());
+  printf("%u %u %d %ld %llu", numbers[0], numbers[1], getpid(), (long)time(nullptr), __rdtsc());
 }
 
 static void append(const char* name, const char* bytes, int sync) {
@@ -117,7 +117,7 @@ static void write_files(void) {
   append("new", "2", 1);
   rename("old", "renamed");
   if (write(open("given", O_WRONLY | O_TRUNC), "overwritten", 11) != 11) abort();
-  poll(NULL, 0, -1);
+  poll(nullptr, 0, -1);
 }
 
 static void try_to_escape(const char* path) {
@@ -140,7 +140,7 @@ int main(int argc, char** argv) {
   } else if (is("inotify")) {
     inotify_init1(0);
   } else if (is("watch_the_clock")) {
-    for (const time_t start = time(NULL); time(NULL) == start;) {
+    for (const time_t start = time(nullptr); time(nullptr) == start;) {
     }
   } else if (is("real_pid")) {
     char pid[16] = "";

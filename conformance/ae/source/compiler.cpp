@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 #include <utility>
 
 #include "conformance/report/judge_options.hpp"
@@ -91,16 +92,25 @@ Words Compiler::command_for(const Path& source, const Words& more) const {
 
 fs::path Compiler::compile(const Path& source, const Words& more, const Path& text) {
   const Path object = folder_.path() / fmt::format("{}.o", ++objects_);
-  for (;;) {
-    Words command = command_for(source, more);
-    append(command, {"-c", text.empty() ? source : text, "-o", object});
-    const Finished finished = run_command(command);
-    if (finished.succeeded) break;
-    if (!supply_header(header_missed_in(finished.output))) {
-      throw BuildFailure(command, finished.output);
+  const bool as_cxx = is_cxx(source, more);
+  const auto failure_with = [&](const Words& options) -> std::optional<BuildFailure> {
+    for (;;) {
+      Words command = command_for(source, options);
+      append(command, {"-c", text.empty() ? source : text, "-o", object});
+      const Finished finished = run_command(command);
+      if (finished.succeeded) return std::nullopt;
+      if (!supply_header(header_missed_in(finished.output))) {
+        return BuildFailure(command, finished.output);
+      }
     }
+  };
+  // The newest standards refuse much old code, so they come second.
+  if (const auto failure = failure_with(more)) {
+    Words as_new_code{as_cxx ? "-std=gnu++23" : "-std=gnu23"};
+    append(as_new_code, more);
+    if (failure_with(as_new_code)) throw BuildFailure{*failure};
   }
-  has_cxx_ |= is_cxx(source, more);
+  has_cxx_ |= as_cxx;
   return object;
 }
 
