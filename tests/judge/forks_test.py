@@ -104,7 +104,7 @@ class FromSource(Fork):
         source = self.root / "src/ae.c"
         text = source.read_text()
         for more in ["typedef int bool; untyped(a) { return; }",
-                     "constexpr bool new = nullptr == nullptr;"]:  # neither of which is C++
+                     "constexpr bool new = true; void* nothing = nullptr;"]:  # neither of which is C++
             source.write_text(f"{text}\n{more}\n")
             self.expect_sound(".")
 
