@@ -103,8 +103,9 @@ class FromSource(Fork):
     def test_c_that_is_older_or_newer_than_the_compilers_default(self) -> None:
         source = self.root / "src/ae.c"
         text = source.read_text()
+        # Neither is C++.
         for more in ["typedef int bool; untyped(a) { return; }",
-                     "constexpr bool new = true; void* nothing = nullptr;"]:  # neither of which is C++
+                     "constexpr bool new = true; void* nothing = nullptr;"]:
             source.write_text(f"{text}\n{more}\n")
             self.expect_sound(".")
 
