@@ -39,7 +39,7 @@ double nanoseconds_a_request(const Stream& stream, auto parse) {
 }
 
 // hiredis copies its input, so we do too, as a server's read would.
-double ours(const Stream& stream) {
+double request_reader(const Stream& stream) {
   resp::RequestReader reader;
   resp::Batch batch;
   std::vector<char> buffer(stream.piece_size);
@@ -82,7 +82,7 @@ void compare_parsers() {
                     "ns a request", "Input"};
   const auto row = [&](const std::string& name, const Stream& stream) {
     compare(table, name,
-            {{"RequestReader", [&] { return ours(stream); }},
+            {{"RequestReader", [&] { return request_reader(stream); }},
              {"hiredis", [&] { return hiredis(stream, /*builds_objects=*/true); }},
              {"hiredis, no objects", [&] { return hiredis(stream, /*builds_objects=*/false); }}},
             {{"RequestReader", {"hiredis, no objects"}}});

@@ -3,6 +3,11 @@ add_executable(hiredis_client hiredis_client.c)
 target_link_libraries(hiredis_client PRIVATE ae::c ${AE_HIREDIS_LIBRARY})
 set_target_properties(hiredis_client PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKER_LANGUAGE CXX)
 
+# The project that package_test builds, so that its C is linted and warned of like the rest.
+add_library(consumer_in_c OBJECT ../project/consumer/allocator.c ../project/consumer/tick.c)
+target_link_libraries(consumer_in_c PRIVATE ae::c)
+set_target_properties(consumer_in_c PROPERTIES C_STANDARD 99 UNITY_BUILD OFF)
+
 add_executable(same_traces same_traces.cpp)
 target_link_libraries(same_traces PRIVATE ae_conformance)
 ae_optimised(same_traces)

@@ -26,7 +26,7 @@ static void reply(int fd, const char* text) {
 
 /* Answers the first request, and returns its length; or 0 if it is not whole. */
 static size_t answer(int fd, const char* request) {
-  const char* lines[8] = {0};
+  const char* lines[8] = {};
   const char* end = request;
   const int words = *request == '*' ? atoi(request + 1) : 0;
   for (int line = 0; line <= 2 * words; ++line) {
