@@ -1,6 +1,5 @@
 #include "conformance/ae/foreign_subject.hpp"
 
-#include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
@@ -16,7 +15,6 @@
 
 #include "conformance/ae/agent_process.hpp"
 #include "conformance/ae/channel.hpp"
-#include "conformance/ae/shared_processor.hpp"
 #include "properties/scenario/trace_text.hpp"
 #include "properties/scenario/trace_validation.hpp"
 #include "properties/subjects/probe.hpp"
@@ -30,7 +28,6 @@ using channel::Command;
 using channel::Reply;
 
 constexpr Watchdog::Limits limits_for_starting{.processor_time = 10s, .time_asleep = 3s};
-
 // A sound loop needs about a hundredth of this processor time.
 Watchdog::Limits limits_for(const Scenario& scenario) {
   const auto churns = std::ranges::count(scenario.steps, Op::churn, &Step::op);
@@ -91,15 +88,7 @@ class ForeignSubject final : public Subject {
 
   [[nodiscard]] std::unique_ptr<Subject> twin() const override { return start_subject(binary_); }
 
-  void work(const std::function<void()>& runs) override {
-    SharedProcessor processor;
-    processor_ = &processor;
-    const absl::Cleanup forget{[this] { processor_ = nullptr; }};
-    runs();
-  }
-
   Trace run(const Scenario& scenario, const Dialect& dialect) override {
-    if (processor_ != nullptr) processor_->before_a_turn({agent_->id(), worker_});
     if (observer_.abort_at) request_->abort_at = observer_.abort_at();
     request_->dialect = dialect;
     request_->seed = scenario.seed;
@@ -196,7 +185,6 @@ class ForeignSubject final : public Subject {
   Mapped<channel::Request> request_{memory_, 0};
   Mapped<channel::Results> results_{memory_, channel::results_offset};
   std::optional<AgentProcess> agent_;
-  SharedProcessor* processor_ = nullptr;
   std::vector<Record> trace_;
   Dialect declared_;
   pid_t worker_ = 0;

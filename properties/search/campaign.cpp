@@ -10,7 +10,7 @@ namespace ae::properties {
 namespace {
 
 constexpr std::uint64_t most_lanes = 32;
-constexpr std::uint64_t turns_between_meetings = 200;
+constexpr std::uint64_t turns_between_meetings = 800;
 constexpr std::uint64_t scenarios_for_a_doubt = 400;
 
 }  // namespace
@@ -32,10 +32,8 @@ void Campaign::run(const Plan& plan) {
   take_turns(plan, schedule, schedule.warm_up(), schedule.turns());
   if (findings_.stopped == Stopped::no) {
     tried_ = tried_ | schedule.aimed_at(scenarios_for_a_doubt);
-    lanes_.front().work([&] {
-      endure();
-      settle_doubts();
-    });
+    endure();
+    settle_doubts();
   }
   take_stock();
 }
@@ -54,7 +52,7 @@ void Campaign::open_lanes_for(std::uint64_t turns) {
 void Campaign::side_by_side(const std::function<void(Lane&, std::size_t)>& work) {
   const auto work_and_leave = [&](Lane::Membership&& given, std::size_t number) {
     const Lane::Membership member = std::move(given);
-    member->work([&] { work(*member, number); });
+    work(*member, number);
   };
   std::vector<std::future<void>> others;
   Lane::Membership first = lanes_.front().join_the_team();

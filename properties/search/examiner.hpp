@@ -18,7 +18,6 @@ class Examiner {
   Verdict examine(const Scenario& scenario, const ClauseSet& known, Reach& reach);
   // Checks the latest trace again, now that more is known.
   Verdict reconsider(const ClauseSet& known);
-  void work(const std::function<void()>& runs) { subject_.work(runs); }
   void start_afresh() { may_be_damaged_ = true; }
   void go_on_regardless() { may_be_damaged_ = false; }
 

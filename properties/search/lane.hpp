@@ -29,9 +29,6 @@ class Lane {
        Shrinking shrinking)
       : number_(number), team_(team), examiner_(subject, dialect), shrinking_(shrinking) {}
 
-  // See Subject::work.
-  void work(const std::function<void()>& runs) { examiner_.work(runs); }
-
   // Counts the scenario, and examines it around known hazards.
   void judge(const Scenario& scenario, std::optional<Clause> aim = {});
   Verdict examine(const Scenario& scenario);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 
 #include "properties/scenario/scenario.hpp"
@@ -19,9 +18,6 @@ class Subject {
 
   // The trace is valid until the next run.
   virtual Trace run(const Scenario& scenario, const Dialect& dialect) = 0;
-
-  // Calls `runs`, which makes many runs on this thread. A subject may arrange for that to be quick.
-  virtual void work(const std::function<void()>& runs) { runs(); }
 
   // Discards whatever damage earlier scenarios have done to the subject's memory.
   virtual void refresh() {}

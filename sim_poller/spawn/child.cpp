@@ -100,16 +100,27 @@ libc::Channel* map_channel(int memory) {
   return static_cast<libc::Channel*>(mapped);
 }
 
-std::shared_ptr<OneProcessor> this_threads_processor() {
-  thread_local std::weak_ptr<OneProcessor> in_use;
-  std::shared_ptr<OneProcessor> processor = in_use.lock();
-  if (processor == nullptr) in_use = processor = std::make_shared<OneProcessor>();
-  return processor;
-}
-
 }  // namespace
 
-Child::Child() : processor_(this_threads_processor()), channel_(map_channel(memory_.get())) {}
+Child::SharedProcessor::SharedProcessor() {
+  if (users++ > 0) return;
+  ::sched_getaffinity(0, sizeof formerly_allowed, &formerly_allowed);
+  cpu_set_t here{};
+  CPU_SET(static_cast<std::size_t>(::sched_getcpu()), &here);
+  ::sched_setaffinity(0, sizeof here, &here);
+}
+
+Child::SharedProcessor::~SharedProcessor() {
+  if (--users == 0) ::sched_setaffinity(0, sizeof formerly_allowed, &formerly_allowed);
+}
+
+cpu_set_t Child::SharedProcessor::others() {
+  cpu_set_t others = formerly_allowed;
+  CPU_CLR(static_cast<std::size_t>(::sched_getcpu()), &others);
+  return others;
+}
+
+Child::Child() : channel_(map_channel(memory_.get())) {}
 
 Child::~Child() {
   if (pid_ != 0 && !status_) {
@@ -131,7 +142,10 @@ void Child::start(host::Launch launch, int output) {
 
 // It has only one thread so far, and the later ones inherit the choice.
 void Child::move_to_other_processors() {
-  if (processor_->send_away(pid_)) channel_->looks_before_sleep = looks_before_sleep;
+  const cpu_set_t others = SharedProcessor::others();
+  if (::sched_setaffinity(pid_, sizeof others, &others) == 0) {
+    channel_->looks_before_sleep = looks_before_sleep;
+  }
 }
 
 void Child::give_turn(int thread) {

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <sched.h>
+
 #include <memory>
 #include <optional>
 
 #include "ae/time.hpp"
 #include "sim_poller/libc/channel.hpp"
 #include "sim_poller/spawn/host.hpp"
-#include "sim_poller/spawn/one_processor.hpp"
 
 namespace ae::sim {
 
@@ -40,9 +41,24 @@ class Child {
   [[nodiscard]] int status() const { return status_.value_or(0); }  // as waitpid gives it
 
  private:
+  // Only one side runs at a time, and waking the other is quickest on the same processor.
+  class SharedProcessor {
+   public:
+    SharedProcessor();
+    SharedProcessor(const SharedProcessor&) = delete;
+    SharedProcessor& operator=(const SharedProcessor&) = delete;
+    ~SharedProcessor();
+
+    static cpu_set_t others();  // that this thread was allowed
+
+   private:
+    static inline thread_local int users = 0;
+    static inline thread_local cpu_set_t formerly_allowed;
+  };
+
   [[nodiscard]] Duration processor_time() const;
 
-  std::shared_ptr<OneProcessor> processor_;  // which the program inherits
+  SharedProcessor processor_;
   host::Fd memory_ = host::memory_file("channel");
   libc::Channel* channel_;
   pid_t pid_ = 0;
