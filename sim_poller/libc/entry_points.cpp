@@ -230,7 +230,9 @@ int timespec_get(timespec* time, int base) noexcept {
 int gettimeofday(timeval* time, void* zone) noexcept {
   timespec now{};
   clock_gettime(CLOCK_REALTIME, &now);
-  TIMESPEC_TO_TIMEVAL(time, &now);
+  timeval* const volatile wanted =
+      time;  // which the header says is never null, and the manual may be
+  if (wanted != nullptr) TIMESPEC_TO_TIMEVAL(time, &now);
   if (zone != nullptr) *static_cast<struct timezone*>(zone) = {};
   return 0;
 }

@@ -30,6 +30,9 @@ class Executable : public Process {
   // If it has ended by itself: its exit status, or 128 plus the signal, as a shell gives it.
   [[nodiscard]] virtual std::optional<int> exit_status() const = 0;
 
+  // Whether it has ever had more than one.
+  [[nodiscard]] virtual bool uses_threads() const = 0;
+
  protected:
   using Process::Process;
 };

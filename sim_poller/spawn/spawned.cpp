@@ -158,8 +158,12 @@ Spawned::Answer Spawned::life_call(GuestCall& call) {
 
 void Spawned::end(int status, int signal, std::span<const libc::Frame> stack) {
   if (stuck_ == Child::Stop::computes) {
-    return fail(Diagnosis::endless_loop,
-                "computes without end (if it needs longer, raise Rules::compute_limit)", stack);
+    return fail(
+        Diagnosis::endless_loop,
+        uses_threads_
+            ? "computes without end, or spins for another thread, which cannot run meanwhile"
+            : "computes without end (if it needs longer, raise Rules::compute_limit)",
+        stack);
   }
   if (stuck_) return fail(Diagnosis::misuse, "waits for something outside the simulation", stack);
   const std::string how = signal == 0 ? "exits with status " + std::to_string(status)

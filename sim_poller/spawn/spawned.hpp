@@ -28,6 +28,7 @@ class Spawned final : public Executable {
   [[nodiscard]] const std::filesystem::path& folder() const override { return folder_.path(); }
   [[nodiscard]] std::string output() const override { return host::read_from(output_.get(), 0); }
   [[nodiscard]] std::optional<int> exit_status() const override { return exit_status_; }
+  [[nodiscard]] bool uses_threads() const override { return uses_threads_; }
 
  private:
   using Answer = std::optional<long>;  // none if the call is another function's business
@@ -132,6 +133,7 @@ class Spawned final : public Executable {
   std::optional<Child::Stop> stuck_;  // and so was asked for its stack
   bool has_said_hello_ = false;
   std::map<int, GuestThread> guest_threads_;  // by slot
+  bool uses_threads_ = false;
   std::vector<FutexWaiter> futex_waiters_;
   std::map<int, OpenFile> open_files_;  // those in its folder
   libc::Signals pending_ = 0;           // that every thread has blocked

@@ -52,6 +52,7 @@ long Spawned::start_thread() {
   int slot = 1;
   while (guest_threads_.contains(slot)) ++slot;
   if (slot == libc::most_threads) return -EAGAIN;
+  uses_threads_ = true;
   child_->channel().threads.at(static_cast<std::size_t>(slot)).blocked = ~libc::Signals{};
   guest_threads_[slot] = {&add_thread([this, slot] {
     publish_time();

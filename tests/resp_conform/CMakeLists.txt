@@ -3,6 +3,7 @@ ae_test(resp_verdicts_test SOURCES verdicts_test.cpp spec_test.cpp LIBRARIES ae_
 
 if(TARGET ae_spawn)
   add_executable(careless_server careless_server.c)
+  target_link_options(careless_server PRIVATE -pthread)
   target_compile_options(careless_server PRIVATE -O0 -gdwarf-4)
   set_target_properties(careless_server PROPERTIES AE_UNINSTRUMENTED ON
                         RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -1,10 +1,12 @@
 /* A RESP server with only PING and ECHO, which may be told to make one mistake:
  *
- *   careless_server [short_write | sigpipe | split | inotify]
+ *   careless_server [short_write | sigpipe | split | inotify | spin]
  */
 #include <netinet/in.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,7 +45,19 @@ static size_t answer(int fd, const char* request) {
   return (size_t)(end - request);
 }
 
+static atomic_bool is_done;
+
+static void* help(void* unused) {
+  usleep(1);
+  is_done = true;
+  return unused;
+}
+
 static void serve(int fd) {
+  pthread_t helper;
+  if (makes("spin")) pthread_create(&helper, nullptr, help, nullptr);
+  while (makes("spin") && !is_done) {
+  }
   char* const held = input[fd];
   const size_t size = strlen(held);
   const ssize_t count = read(fd, held + size, ROOM - 1 - size);

@@ -55,6 +55,12 @@ TEST(Simulated, WhatCannotBeSimulatedGetsNoVerdict) {
               HasSubstr("does not come to listen: it exits with status 1"));
 }
 
+TEST(Simulated, SpinningForAnotherThreadIsNoFaultOfTheServer) {
+  const Finished spins = judge_careless("spin");
+  EXPECT_EQ(spins.status, 2);
+  EXPECT_THAT(spins.output, ContainsRegex("cannot be simulated: .* spins for another thread"));
+}
+
 TEST(Simulated, TheStallOfRedis8IsFound) {
   const Finished judged = judge(
       {"--clause", "SPLIT-2", "--streams", "1"},

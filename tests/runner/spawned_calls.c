@@ -19,6 +19,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/timerfd.h>
 #include <sys/uio.h>
 #include <sys/un.h>
@@ -73,6 +74,9 @@ static void converse(const void* own, socklen_t own_length) {
   SHOW(recv(client, buffer, 1, MSG_DONTWAIT));
 
   struct iovec parts[] = {{"ab", 2}, {"", 0}, {"cde", 3}};
+  static struct iovec too_many[2000];
+  SHOW(writev(client, too_many, 2000));
+  SHOW(sendmsg(client, &(struct msghdr){.msg_iov = too_many, .msg_iovlen = 2000}, 0));
   SHOW(writev(client, parts, 3));
   SHOW(ready_for(server, POLLIN, -1));
   int unread = 0;
@@ -175,6 +179,9 @@ static void* write_a_lot(void* result) {
 static void use_a_thread(void) {
   SHOW(pipe(big_pipe) + sem_init(&finished, 0, 0));
   struct timespec now;
+  struct timeval* volatile nowhere = nullptr;
+  SHOW(gettimeofday(nowhere, nullptr));
+  SHOW(clock_gettime(1000, &now));
   clock_gettime(CLOCK_REALTIME, &now);
   SHOW(sem_timedwait(&finished, &now));
   long written = 0;

@@ -40,9 +40,13 @@ class Life {
     if (!session_.has_failed()) return done;
     const sim::Failure failure = *session_.failure();
     using enum sim::Diagnosis;
-    if (failure.diagnosis == died || failure.diagnosis == endless_loop) return done;
-    throw std::runtime_error("the server cannot be simulated: " + failure.message +
-                             "\nUse --port with --start to judge it on real sockets");
+    // Threads run one at a time here, so one that spins for another is no fault of the server's.
+    const bool may_wait_for_a_thread = server_ != nullptr && server_->uses_threads();
+    if (failure.diagnosis == died) return done;
+    if (failure.diagnosis == endless_loop && !may_wait_for_a_thread) return done;
+    throw std::runtime_error(
+        "the server cannot be simulated: " + sim::with_source_lines(failure.message) +
+        "\nUse --port with --start to judge it on real sockets");
   }
 
   // It begins with "it", and may go on with a stack and the server's last output.

@@ -38,6 +38,7 @@ long read_clock(clockid_t clock) {
 }
 
 long get_time(const SystemCall& call) {
+  if (call.integer(0) > CLOCK_TAI) return -EINVAL;
   *call.pointer<timespec>(1) = timespec_of(Duration{read_clock(call.integer(0))});
   return 0;
 }

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "sim_poller/libc/c_time.hpp"
 #include "sim_poller/libc/guest/guest.hpp"
@@ -48,17 +49,21 @@ long transfer_message(long number, const Trap& trap) {
     message.msg_controllen = 0;
     message.msg_flags = 0;
   }
+  if (message.msg_iovlen > IOV_MAX) return -EMSGSIZE;
   if (message.msg_controllen > 0) return not_modelled(trap, "with ancillary data");
   return transfer(number, trap.integer(0), {message.msg_iov, message.msg_iovlen}, trap.integer(2));
 }
 
 Answer transfer_call(const Trap& trap) {
-  const auto parts = [&] { return std::span{trap.pointer<const iovec>(1), trap.size(2)}; };
+  const auto transfer_parts = [&](long number) -> long {
+    if (trap.size(2) > IOV_MAX) return -EINVAL;
+    return transfer(number, trap.integer(0), {trap.pointer<const iovec>(1), trap.size(2)});
+  };
   switch (trap.number) {
     case SYS_read:
     case SYS_write: return transfer_one(trap.number, trap);
-    case SYS_readv: return transfer(SYS_read, trap.integer(0), parts());
-    case SYS_writev: return transfer(SYS_write, trap.integer(0), parts());
+    case SYS_readv: return transfer_parts(SYS_read);
+    case SYS_writev: return transfer_parts(SYS_write);
     case SYS_recvfrom:
       if (trap.pointer(4) != nullptr) *trap.pointer<socklen_t>(5) = 0;
       [[fallthrough]];
