@@ -38,7 +38,7 @@ foreach(header sys/event.h port.h)
 endforeach()
 
 add_library(ae_conformance STATIC agent_process.cpp assessment.cpp foreign_subject.cpp watchdog.cpp
-            binary.cpp command.cpp evidence.cpp target.cpp
+            binary.cpp command.cpp evidence.cpp scratch_space.cpp target.cpp
             inspection/debug_info.cpp inspection/dependencies.cpp inspection/elf_file.cpp
             inspection/function_names.cpp inspection/shapes.cpp
             reproduce/c_program.cpp reproduce/helpers.cpp

@@ -10,6 +10,7 @@
 #include "conformance/ae/evidence.hpp"
 #include "conformance/ae/inspection/backends.hpp"
 #include "conformance/ae/reproduce/c_program.hpp"
+#include "conformance/ae/scratch_space.hpp"
 #include "conformance/report/judge_options.hpp"
 #include "properties/scenario/scenario_text.hpp"
 #include "properties/scenario/trace_text.hpp"
@@ -83,6 +84,7 @@ struct SubjectOptions {
       if (!build.flags.empty()) throw std::invalid_argument("name a SUBJECT before the --");
       return;
     }
+    scratch_space.emplace();
     for (const std::string& remark : target.emplace(name, build).remarks) {
       fmt::print(stderr, "{}\n", sim::without_controls(remark));
     }
@@ -98,6 +100,7 @@ struct SubjectOptions {
   std::string poller;
   std::string clock;
   BuildOptions build;
+  std::optional<ScratchSpace> scratch_space;
   std::optional<Target> target;
 };
 

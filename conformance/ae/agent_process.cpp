@@ -32,6 +32,10 @@ using properties::Fate;
   for (int& fd : channel_fds) fd = fcntl(fd, F_DUPFD_CLOEXEC, out_of_the_way);
   const int null = open("/dev/null", O_RDWR | O_CLOEXEC);
   dup2(errors, STDERR_FILENO);
+  if (null < 0 || std::ranges::contains(channel_fds, -1)) {
+    std::fputs("ae-conform has run out of descriptors; raise ulimit -n", stderr);
+    _exit(EXIT_FAILURE);
+  }
   dup2(null, STDIN_FILENO);
   dup2(null, STDOUT_FILENO);
   dup2(channel_fds[0], channel::memory_fd);

@@ -73,12 +73,18 @@ struct Command {
 };
 
 struct Reply {
-  enum class Kind : std::uint8_t { worker_started, scenario_done, worker_retires, worker_ended };
+  enum class Kind : std::uint8_t {
+    worker_started,
+    scenario_done,
+    worker_retires,
+    worker_ended,
+    cannot_fork
+  };
 
   static constexpr std::uint64_t genuine = 0xae5e'a1ed'0c0f'fee5;
 
   Kind kind;
-  int value = 0;  // the worker's process id, the length of the trace, or the wait status
+  int value = 0;  // the worker's process id, the length of the trace, the wait status or errno
   properties::Dialect declared{};
   std::uint64_t token = genuine;
 };

@@ -160,8 +160,8 @@ class Rerun {
       return frames_at(std::strtoull(&line[at + module.size()], nullptr, 0), "  ");
     }
     if (line.starts_with("====") || line.starts_with("SUMMARY: ")) return {};
-    if (const std::size_t end = line.find("==ERROR: "); end != std::string::npos) {
-      line = line.substr(0, line.find(" on address ")).substr(end + 2);
+    if (const std::size_t end = line.find("==", 2); line.starts_with("==") && end != line.npos) {
+      line = line.substr(0, line.find(" on address ")).substr(end + 2);  // after the process's id
     }
     if (const std::size_t end = line.find(": runtime error"); end != std::string::npos) {
       line = shown(line.substr(0, end)) + line.substr(end);

@@ -109,6 +109,13 @@ class FromSource(Fork):
             source.write_text(f"{text}\n{more}\n")
             self.expect_sound(".")
 
+    def test_an_interrupted_build_leaves_nothing_behind(self) -> None:
+        compiler = self.root / "cc"
+        compiler.write_text('#!/bin/sh\nkill -TERM "$PPID"\n')
+        compiler.chmod(0o755)
+        self.expect(self.call("env", "CC=./cc", AE_CONFORM, "check", "."), -15)
+        self.assertEqual(list((self.outside / "tmp").iterdir()), [])
+
     def test_an_error_shows_the_command_and_the_message(self) -> None:
         self.expect(self.check("TIME-3", ".", "--", "-DON_CREATION=no such thing"), 2,
                     "does not compile", " '-DON_CREATION=no such thing' ", "error: ")

@@ -52,7 +52,10 @@ int serve(int /*argc*/, char** /*argv*/, char** /*environment*/) {
 
   for (;;) {
     const pid_t worker = fork();
-    if (worker < 0) _exit(EXIT_FAILURE);
+    if (worker < 0) {
+      send({channel::Reply::Kind::cannot_fork, errno});
+      _exit(EXIT_FAILURE);
+    }
     if (worker == 0) work(api, declared);
     int status = 0;
     for (pid_t ended = 0; ended != worker && (ended >= 0 || errno == EINTR);)
