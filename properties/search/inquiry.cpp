@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "properties/checker/causes.hpp"
+#include "properties/search/generator.hpp"
 #include "properties/search/harmless.hpp"
 #include "properties/search/shrinker.hpp"
 #include "sim_poller/shrinking.hpp"
@@ -16,6 +17,9 @@ constexpr std::size_t most_repetitions = 20'000;
 constexpr std::int64_t most_runs = 100'000;  // for one inquiry
 constexpr int most_edits = 32;               // each can uncover a hazard that the last one hid
 constexpr std::size_t few_scenarios = 4;     // of a longer series, only the last is shrunk
+constexpr std::size_t few_steps = 10;
+constexpr std::uint64_t other_scenarios = 300;  // that are tried in place of a longer one
+constexpr int most_restarts = 3;
 
 // A breach, and the series that ends with it.
 struct Sighting {
@@ -92,6 +96,24 @@ class Inquiry {
 
   void shrink_scenarios() {
     if (takes_several_runs(best_->series) || !shrink_in_one_process()) shrink_each();
+  }
+
+  // Shrinking can stop at a long scenario whose times depend on one another. Another scenario may
+  // show the same breach more plainly.
+  void look_for_a_shorter_scenario() {
+    const auto length = [&] { return best_->series.front().steps.size(); };
+    if (takes_several_runs(best_->series) || !best_->hazard_clauses().empty()) return;
+    int restarts = 0;
+    for (std::uint64_t seed = 0; seed < other_scenarios && restarts < most_restarts; ++seed) {
+      if (length() <= few_steps || !has_time()) return;
+      const Sighting shortest = *best_;
+      sim::Choices choices{seed};
+      if (!adopt_if_no_less_clear({generate(choices, best_->breach.clause, ClauseSet::all())}))
+        continue;
+      ++restarts;
+      shrink_scenarios();
+      if (length() >= shortest.series.front().steps.size()) best_ = shortest;
+    }
   }
 
   [[nodiscard]] Witness witness(const std::string& first_message) const {
@@ -285,6 +307,7 @@ std::optional<Witness> inquire(Examiner& examiner, const Casebook& casebook, con
   if (shrinking == Shrinking::on) {
     inquiry.shrink_scenarios();
     if (inquiry.acquit_hazards()) inquiry.shrink_scenarios();
+    inquiry.look_for_a_shorter_scenario();
   }
   examiner.start_afresh();
   return inquiry.witness(breach.message);

@@ -33,6 +33,16 @@ TEST(TimerIds, ARebuildLooksOnlyAtTheIdsThatItKeeps) {
   EXPECT_EQ(ids.find(TimerId{3}), 1U);
 }
 
+TEST(TimerIds, APlaceIsFoundWhenOnlyTheOldestWereDropped) {
+  TimerIds ids;
+  for (int count = 0; count < 5; ++count) ids.append();
+  for (std::size_t position = 0; position < 3; ++position) ids.move(position + 2, position);
+  ids.rebuild(3);
+  EXPECT_EQ(ids.lower_bound(TimerId{1}), 0U);
+  EXPECT_EQ(ids.lower_bound(TimerId{4}), 2U);
+  EXPECT_EQ(ids.lower_bound(ids.next()), 3U);
+}
+
 // Ids that are a power of two apart all try the same bucket first.
 TEST(TimerIds, AreFoundHoweverTheyAreSpaced) {
   constexpr std::size_t kept = 40;
