@@ -4,14 +4,16 @@
 set -euo pipefail
 prefix=$(realpath -m "${1:?name a folder to install into}")
 commands=$prefix/commands
-micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge \
-  gxx=16 cmake=4.4 nodejs=26 >&2
+# Each has a folder of its own, or GCC would find the headers of the others' libraries first.
+for package in gxx=16 cmake=4.4 nodejs=26; do
+  micromamba create --quiet --yes --prefix "$prefix/${package%=*}" --channel conda-forge "$package" >&2
+done
 mkdir -p "$commands"
-ln -sf "$prefix"/bin/{cmake,cpack,ctest,node,npm} "$commands"
+ln -sf "$prefix"/cmake/bin/{cmake,cpack,ctest} "$prefix"/nodejs/bin/{node,npm} "$commands"
 
-# They build against this system's libraries, and what they build finds GCC's own at run time.
+# The compilers build against this system's libraries, and what they build finds GCC's own at run time.
 mkdir -p "$prefix/runtime"
-ln -sf "$prefix"/lib/lib{stdc++,gcc_s,atomic,asan,ubsan,tsan}.so* "$prefix/runtime"
+ln -sf "$prefix"/gxx/lib/lib{stdc++,gcc_s,atomic,asan,ubsan,tsan}.so* "$prefix/runtime"
 runtime=-Wl,-rpath,$prefix/runtime
 
 # wrap NAME COMMAND...
@@ -20,11 +22,11 @@ wrap() {
   chmod +x "$commands/$1"
 }
 for name in gcc g++ cc c++; do
-  wrap "$name" "$prefix/bin/$name" --sysroot=/ "$runtime"
+  wrap "$name" "$prefix/gxx/bin/$name" --sysroot=/ "$runtime"
 done
 for name in clang-22 clang++-22; do
   wrap "$name" "/usr/bin/$name" --start-no-unused-arguments "$runtime" \
-    --gcc-install-dir="$(dirname "$("$prefix/bin/gcc" -print-libgcc-file-name)")" \
+    --gcc-install-dir="$(dirname "$("$prefix/gxx/bin/gcc" -print-libgcc-file-name)")" \
     --end-no-unused-arguments
 done
 echo "$commands"
