@@ -76,6 +76,12 @@ class Switches(unittest.TestCase):
         self.assertIn("\ntimes 50\n", clause["reproducer"])
         self.assertEqual(replay(fault, clause["reproducer"]), (1, ["CALL-1"]))
 
+    def test_harm_that_first_shows_late_in_a_run_is_reported_in_one_scenario(self) -> None:
+        redis = switches.Judge(JUDGE.ae_conform, "redis-check-rdb")
+        report = redis.check([], seed=5, scenarios=20_000).report
+        (clause,) = [clause for clause in report["clauses"] if clause["id"] == "SET-6"]
+        self.assertLessEqual(len(clause["reproducer"].splitlines()), 15)
+
     def test_the_subject_that_frees_a_running_timer_gets_the_same_report_each_time(self) -> None:
         self.assertEqual(JUDGE.check(["free-on-delete"]), JUDGE.check(["free-on-delete"]))
 

@@ -17,6 +17,7 @@
 #include "properties/checker/checker.hpp"
 #include "properties/scenario/scenario_text.hpp"
 #include "properties/subjects/probe.hpp"
+#include "sim_poller/text/text_file.hpp"
 
 namespace ae::conformance {
 namespace {
@@ -210,6 +211,8 @@ Binary with_sanitizers(const Target& target) {
 void add_evidence(std::vector<Row>& rows, const Target& target, const Dialect& dialect) {
   std::vector<Row*> broken;
   for (Row& row : rows) {
+    // A long series that would not shrink cannot be read back.
+    if (row.reproducer.size() > sim::largest_text_file) continue;
     if (row.outcome == Outcome::broken && row.follows_from.empty()) broken.push_back(&row);
   }
   if (broken.empty()) return;

@@ -78,6 +78,29 @@ class Inquiry {
     return true;
   }
 
+  // The harm that a hazard does to memory may show only after the heap has been used in some way.
+  // Another scenario may show it at once.
+  bool show_alone(const ClauseSet& hazards, Clause symptom) {
+    const std::optional<Sighting> before = best_;
+    const Wanted same = [=](const Breach& breach) { return breach.clause == symptom; };
+    for (const Clause hazard : hazards.clauses()) {
+      for (std::uint64_t seed = 0; seed < other_scenarios && examiner_.has_patience(); ++seed) {
+        sim::Choices choices{seed};
+        if (!adopt({generate(choices, hazard, ClauseSet::all() - ClauseSet{hazard})}, same))
+          continue;
+        acquit_hazards();
+        if (best_->hazard_clauses().contains(hazard)) return true;
+      }
+    }
+    best_ = before;
+    return false;
+  }
+
+  void replace_a_series_if_possible() {
+    const std::optional<Clause> hazard = hazard_to_blame();
+    if (hazard && takes_several_runs(best_->series)) show_alone({*hazard}, best_->breach.clause);
+  }
+
   // Leaves only the hazards without which the scenario passes. Says whether it took any out.
   bool acquit_hazards() {
     ClauseSet needed;
@@ -296,7 +319,8 @@ std::optional<Witness> inquire(Examiner& examiner, const Casebook& casebook, con
   Inquiry inquiry{examiner, casebook.known()};
   const bool repeats_alone = inquiry.repeat_alone(history.back(), breach);
   if (!repeats_alone && casebook.has_a_series(breach.clause)) return std::nullopt;
-  if (!repeats_alone && !inquiry.repeat_as_a_series(history, breach)) {
+  if (!repeats_alone && !inquiry.show_alone(hazards_before(breach, verdict), breach.clause) &&
+      !inquiry.repeat_as_a_series(history, breach)) {
     Doubts doubts = breach.doubts;
     doubts.unless = (doubts.unless | hazards_before(breach, verdict)) - ClauseSet{breach.clause};
     const std::string message =
@@ -304,6 +328,7 @@ std::optional<Witness> inquire(Examiner& examiner, const Casebook& casebook, con
     return Witness{breach.clause, message, {history.back()}, doubts, false, message};
   }
   inquiry.acquit_hazards();
+  inquiry.replace_a_series_if_possible();
   if (shrinking == Shrinking::on) {
     inquiry.shrink_scenarios();
     if (inquiry.acquit_hazards()) inquiry.shrink_scenarios();

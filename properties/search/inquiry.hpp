@@ -13,7 +13,8 @@ enum class Shrinking : std::uint8_t { on, off };
 // Finds out by experiment which clause is to blame for a breach that `verdict` holds of the
 // examiner's latest scenario, and reduces it to a witness.
 //
-// 1. It repeats the breach in a fresh process: alone, or else with what had built up to it.
+// 1. It repeats the breach in a fresh process: alone, or in another scenario with one of its
+//    hazards, or else with what had built up to it.
 // 2. It makes each hazard harmless in turn. One without which the scenario still fails is innocent.
 // 3. It shrinks what is left, and tries the remaining hazards again.
 // 4. A hazard that is still needed takes the blame. With none, the breach stands on its own.
