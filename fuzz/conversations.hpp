@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -71,12 +70,6 @@ class Conversation {
  private:
   using State = resp::Session::State;
 
-  static bool has_any(resp::Request words, std::initializer_list<std::string_view> options) {
-    return std::ranges::any_of(words, [&](std::string_view word) {
-      return std::ranges::any_of(options, [&](auto one) { return resp::is_option(word, one); });
-    });
-  }
-
   // Holds the model to one reply for each request, and waives the values that it cannot know.
   void review(const resp::RequestLimits& limits) {
     std::size_t requests = 0;
@@ -88,8 +81,7 @@ class Conversation {
       const resp::Request name = words.first(1);
       const bool describes = has_any(name, {"info", "hello", "client", "config", "bgrewriteaof"});
       describes_the_server |= describes;
-      follows_the_clock_ |= has_any(words, {"ex", "px", "exat", "pxat"}) ||
-                            has_any(name, {"expire", "pexpire", "pexpireat"});
+      follows_the_clock_ |= may_set_a_deadline(words);
       meddles_ |= has_any(name, {"select", "flushall"});
       if (resp::equals_ignoring_case(words.front(), "quit")) up_to_quit = requests;
       if (follows_the_clock_ || describes || (describes_the_server && has_any(name, {"exec"}))) {

@@ -1,6 +1,7 @@
 # Sourced by run.sh and oss-fuzz-build.sh, with $root set: the fuzzers, and what each starts from.
 
-fuzzers=(parser server_simulated server_sockets append_only_file loop scenario_reader trace_reader)
+fuzzers=(parser server_simulated server_sockets append_only_file durability loop scenario_reader
+  trace_reader)
 
 # The example of a user's parser takes the same inputs as ours, and the two servers share theirs.
 corpus_of() {
@@ -13,15 +14,16 @@ dictionary_of() {
   case $1 in
     loop | trace_reader) ;;
     scenario_reader) echo "$root/fuzz/dictionaries/scenario.dict" ;;
+    durability) echo "$root/fuzz/dictionaries/durability.dict" ;;
     *) echo "$root/fuzz/dictionaries/resp.dict" ;;
   esac
 }
 
-# The engine keeps an input for taking an edge more often, too. These two then fill their corpora
+# The engine keeps an input for taking an edge more often, too. These then fill their corpora
 # with long repetitions and long sleeps, which are slow and reach no more edges.
 options_of() {
   case $1 in
-    parser | server_simulated) echo -use_counters=0 ;;
+    parser | server_simulated | durability) echo -use_counters=0 ;;
   esac
 }
 

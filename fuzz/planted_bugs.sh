@@ -27,6 +27,12 @@ planted_bug() {
       right='if (!session_.transaction) whole_ ='
       wrong='whole_ ='
       ;;
+    durability)
+      bug="the journal does not go on from the end of a compacted file"
+      file=resp/server/compaction.cpp
+      right='store_.journal = std::move(store_.snapshot->journal());'
+      wrong=''
+      ;;
     loop)
       bug="readiness is delivered to a descriptor that was closed and reused since the poll"
       file=ae/event_loop.hpp

@@ -1,7 +1,7 @@
 // The server and up to four clients on the simulated kernel, under every fault that it has. Beside
 // the oracles of conversations.hpp, the runner fails a run that spins, blocks or leaks.
 #include "fuzz/conversations.hpp"
-#include "sim_poller/runner/explore.hpp"
+#include "fuzz/simulated.hpp"
 
 namespace ae::fuzz {
 namespace {
@@ -9,7 +9,6 @@ namespace {
 using namespace std::chrono_literals;
 using sim::Choices;
 
-constexpr std::uint16_t port = 6379;
 constexpr std::string_view turned_away = "-ERR max number of clients reached\r\n";
 
 // Whether the server may now drop a client, depending on timing.
@@ -52,25 +51,13 @@ void script(sim::Simulation& sim, const Conversation& talk, bool may_be_cut, boo
   client.receive_to_end().then(judge).on_lost(judge);
 }
 
-// Some seeds crash the server hundreds of times before it has accepted anybody. A client does not
-// come back once it is cut off, so those runs would be long, and show no more than short ones.
-void start_server(sim::Simulation& sim, const resp::ServerOptions& options, int& lives) {
-  constexpr int most_lives = 8;
-  sim.start_with({.name = "server"}, [&](Environment& environment) {
-    if (++lives == most_lives) sim.stop_faults();
-    return std::make_shared<resp::Server>(environment, options);
-  });
-}
-
 void simulate(sim::Simulation& sim, const Meeting& meeting) {
   Choices choose{~meeting.seed};
   resp::ServerOptions options = meeting.options;
-  options.endpoint.port = port;
   if (choose.one_in(3)) options.append_only_file = "appendonly.aof";
   const bool is_tight = maybe_tighten(options, choose);
 
-  int lives = 0;
-  start_server(sim, options, lives);
+  start_server(sim, options);
   // Idling is thirty of the server's ticks, so it is rarer where nothing is meant to time out.
   const bool may_idle = options.idle_timeout > 0s || meeting.seed % 4 == 0;
   for (const Conversation& talk : meeting.clients) {
@@ -86,9 +73,9 @@ void test_one(std::string_view input) {
   if (!meeting) return;
   const sim::Test test = [&](sim::Simulation& sim) { simulate(sim, *meeting); };
   const auto faults = sim::Injector::from_seed(meeting->seed, sim::Fault::all);
-  if (!sim::Simulation::once(test, faults).failure) return;
-  const sim::Search again{.seeds = 1, .first_seed = meeting->seed, .folder = std::nullopt};
-  fail(sim::explore("server", test, {}, again).text());
+  if (sim::Simulation::once(test, faults).failure) {
+    fail_with_timeline(test, meeting->seed, sim::Fault::all);
+  }
 }
 
 }  // namespace ae::fuzz

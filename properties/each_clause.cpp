@@ -2,7 +2,6 @@
 // checker finds no clause broken in any of them, on any configuration.
 #include <fmt/format.h>
 #include <gtest/gtest.h>
-#include <rapidcheck.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -14,6 +13,7 @@
 #include "properties/search/campaign.hpp"
 #include "properties/search/generator.hpp"
 #include "properties/subjects/probe.hpp"
+#include "properties/suite/rapidcheck.hpp"
 #include "properties/suite/scenarios.hpp"
 #include "properties/suite/under_test.hpp"
 

@@ -1,8 +1,6 @@
 // The loop's file table beside a plain map, through any sequence of commands and on every poller:
 // FILE-1, FILE-2, FILE-4, FILE-6, FILE-7, FILE-9, SET-4, DISP-1 to DISP-5 and POLLER-2.
 #include <gtest/gtest.h>
-#include <rapidcheck/gtest.h>
-#include <rapidcheck/state.h>
 
 #include <algorithm>
 #include <array>
@@ -13,6 +11,7 @@
 
 #include "ae/clocks.hpp"
 #include "properties/suite/generators.hpp"
+#include "properties/suite/rapidcheck.hpp"
 #include "properties/suite/under_test.hpp"
 
 namespace ae::properties::file_table_model {

@@ -4,13 +4,13 @@
 //
 // The first call may close the connection, and a second would then use what the first had freed.
 #include <gtest/gtest.h>
-#include <rapidcheck/gtest.h>
 
 #include <map>
 #include <string>
 #include <vector>
 
 #include "properties/suite/generators.hpp"
+#include "properties/suite/rapidcheck.hpp"
 #include "properties/suite/under_test.hpp"
 
 namespace ae::properties::no_double_callback {

@@ -7,7 +7,6 @@
 //
 // So periods drift, and a slow or eager timer never starves the descriptors.
 #include <gtest/gtest.h>
-#include <rapidcheck/gtest.h>
 
 #include <algorithm>
 #include <chrono>
@@ -15,6 +14,7 @@
 #include <vector>
 
 #include "properties/suite/generators.hpp"
+#include "properties/suite/rapidcheck.hpp"
 #include "properties/suite/under_test.hpp"
 
 namespace ae::properties::periodic_rescheduling {

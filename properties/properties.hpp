@@ -10,14 +10,14 @@
 //   }
 
 #include <gtest/gtest.h>
-#include <rapidcheck/gtest.h>
 
 #include <vector>
 
 #include "properties/subjects/reference_subject.hpp"  // configuration, with_both_clocks
 #include "properties/suite/generators.hpp"            // gen::few, gen::directions and others
-#include "properties/suite/scenarios.hpp"             // gen::scenarios
-#include "properties/suite/under_test.hpp"            // on_each_configuration, socket_ready_for
+#include "properties/suite/rapidcheck.hpp"
+#include "properties/suite/scenarios.hpp"   // gen::scenarios
+#include "properties/suite/under_test.hpp"  // on_each_configuration, socket_ready_for
 #include "sim_poller/sim_poller.hpp"
 
 namespace ae::properties {

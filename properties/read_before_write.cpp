@@ -4,13 +4,13 @@
 // A server that syncs its log before it sleeps sets the barrier, so that no reply can leave in the
 // same iteration as its request, ahead of the sync.
 #include <gtest/gtest.h>
-#include <rapidcheck/gtest.h>
 
 #include <algorithm>
 #include <map>
 #include <vector>
 
 #include "properties/suite/generators.hpp"
+#include "properties/suite/rapidcheck.hpp"
 #include "properties/suite/under_test.hpp"
 
 namespace ae::properties::read_before_write {

@@ -5,7 +5,6 @@
 //
 // Firing early is the lesser harm: otherwise every timer would stall for as long as the step.
 #include <gtest/gtest.h>
-#include <rapidcheck/gtest.h>
 
 #include <algorithm>
 #include <chrono>
@@ -14,6 +13,7 @@
 #include <vector>
 
 #include "properties/suite/generators.hpp"
+#include "properties/suite/rapidcheck.hpp"
 #include "properties/suite/under_test.hpp"
 
 namespace ae::properties::skew_reset {

@@ -4,8 +4,6 @@
 // Timers come and go by the thousand, because scenarios are too small to make the loop's index
 // grow several levels, repack and shrink again. No poller has a part in that, so it runs on one.
 #include <gtest/gtest.h>
-#include <rapidcheck/gtest.h>
-#include <rapidcheck/state.h>
 
 #include <algorithm>
 #include <chrono>
@@ -14,6 +12,7 @@
 #include <vector>
 
 #include "properties/suite/generators.hpp"
+#include "properties/suite/rapidcheck.hpp"
 #include "sim_poller/sim_poller.hpp"
 
 namespace ae::properties::timers_model {

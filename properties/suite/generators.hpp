@@ -1,7 +1,5 @@
 #pragma once
 
-#include <rapidcheck.h>
-
 #include <array>
 #include <chrono>
 #include <cstddef>
@@ -11,6 +9,7 @@
 
 #include "ae/flags.hpp"
 #include "ae/time.hpp"
+#include "properties/suite/rapidcheck.hpp"
 
 namespace ae {
 

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <rapidcheck.h>
-
 #include <ostream>
 
 #include "properties/checker/clause.hpp"
 #include "properties/scenario/scenario.hpp"
+#include "properties/suite/rapidcheck.hpp"
 
 // Scenarios as RapidCheck values. They shrink as ae-conform's do, and print as its files.
 namespace ae::properties {

@@ -1,6 +1,5 @@
 #include "properties/suite/under_test.hpp"
-
-#include <rapidcheck.h>
+#include "properties/suite/rapidcheck.hpp"
 
 #include <algorithm>
 #include <cstdint>

@@ -31,8 +31,6 @@ class Compaction {
   // sync the folder before it acknowledges anything more.
   DiskFile finish();
 
-  [[nodiscard]] std::uint64_t size() const { return size_; }
-
  private:
   Environment& environment_;
   Store& store_;

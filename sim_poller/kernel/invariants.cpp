@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "ae/invariant.hpp"
 #include "sim_poller/kernel.hpp"
 
 namespace ae::sim {
@@ -15,11 +16,9 @@ void require(bool holds, const char* claim) {
 
 // A check takes time in proportion to the files, so a large kernel is checked less often.
 void Kernel::check_invariants_now_and_then() {
-#ifndef NDEBUG
-  if (++calls_unchecked_ < files_.size()) return;
+  if (!is_debug_build || ++calls_unchecked_ < files_.size()) return;
   calls_unchecked_ = 0;
   check_invariants();
-#endif
 }
 
 void Kernel::check_invariants() const {

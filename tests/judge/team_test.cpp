@@ -53,7 +53,7 @@ TEST(Team, ALaneThatLeavesIsNotWaitedForAndStillCounts) {
   team.join();
   auto waiting = std::async(std::launch::async, [&] { return team.meet(0, {3, 1}); });
   team.leave(1, {4, 20});
-  waiting.get();
+  EXPECT_FALSE(waiting.get());  // it made no claim
   EXPECT_EQ(team.scenarios(), 7U);
   EXPECT_EQ(team.patience_used(), 21);
 }

@@ -1,33 +1,18 @@
 #pragma once
 
 #include <chrono>
-#include <map>
 #include <string>
-#include <utility>
 #include <vector>
 
+#include "conformance/resp/model.hpp"
 #include "conformance/resp/streams.hpp"
 #include "resp/store/connection.hpp"
 #include "resp/store/replay.hpp"
 
 namespace ae::resp {
 
-// Every value and deadline, by "DATABASE NAME".
-using Dump = std::map<std::string, std::pair<std::string, Expiry>>;
-
-inline Dump dump_of(const Store& store) {
-  Dump dump;
-  for (std::size_t index = 0; index < store.databases.size(); ++index) {
-    for (Position next = 0; next < end_position;) {
-      next = store.databases[index].visit_some(next, [&](const Entry& entry) {
-        dump[std::to_string(index).append(" ").append(entry.name())] = {std::string{entry.value()},
-                                                                        entry.expiry()};
-        return true;
-      });
-    }
-  }
-  return dump;
-}
+using conformance::Dump;
+using conformance::dump_of;
 
 // A store and one connection to it, with no I/O, on a clock that the test moves.
 struct Harness {
