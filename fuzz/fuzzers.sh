@@ -19,11 +19,13 @@ dictionary_of() {
   esac
 }
 
-# The engine keeps an input for taking an edge more often, too. These then fill their corpora
-# with long repetitions and long sleeps, which are slow and reach no more edges.
 options_of() {
   case $1 in
-    parser | server_simulated | durability) echo -use_counters=0 ;;
+    # The engine keeps an input for taking an edge more often, too. These would then fill their
+    # corpora with long repetitions and long sleeps, which are slow and reach no more edges.
+    parser | server_simulated | durability) echo use_counters=0 ;;
+    # It lets inputs grow only once short ones find nothing new, and for these that takes minutes.
+    loop | trace_reader) echo len_control=0 ;;
   esac
 }
 

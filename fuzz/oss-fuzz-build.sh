@@ -24,5 +24,6 @@ for name; do
   mv "$folder/seeds.zip" "$OUT/${name}_seed_corpus.zip"
   dictionary=$(dictionary_of "$name")
   [[ -z $dictionary ]] || cp "$dictionary" "$OUT/$name.dict"
-  printf '%s\n' '[libfuzzer]' "${limits[@]/=/ = }" >"$OUT/$name.options"
+  read -r -a options <<<"$(options_of "$name")"
+  printf '%s\n' '[libfuzzer]' "${limits[@]/=/ = }" "${options[@]/=/ = }" >"$OUT/$name.options"
 done

@@ -40,7 +40,7 @@ start_engine() {
   read -r -a options <<<"$(options_of "$1")"
   # Recording where each block was allocated and freed is left to the replay of a finding.
   local quick=malloc_context_size=2:quarantine_size_mb=10:max_uar_stack_size_log=16
-  ASAN_OPTIONS=$quick:${ASAN_OPTIONS-} "$programs/$1" "${limits[@]/#/-}" "${options[@]}" \
+  ASAN_OPTIONS=$quick:${ASAN_OPTIONS-} "$programs/$1" "${limits[@]/#/-}" "${options[@]/#/-}" \
     ${dictionary:+"-dict=$dictionary"} -seed="$2" -max_total_time="$seconds" -print_final_stats=1 \
     -artifact_prefix="$folder/findings/$1-" "${@:3}" &>"$log.$2" &
 }

@@ -20,6 +20,7 @@ bool maybe_tighten(resp::ServerOptions& options, Choices& choose) {
     case 3:
       options.limits.pause_above = 0;
       return options.limits.input.request_bytes == few_request_bytes;
+    case 4: options.limits.total_bytes = 200; return true;
     default: return false;
   }
 }
