@@ -107,7 +107,7 @@ void AgentProcess::tell(const channel::Command& command) {
   send(socket_->get(), &command, sizeof command, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-std::variant<Reply, Died> AgentProcess::listen(Watchdog& watchdog) {
+std::variant<Reply, Died> AgentProcess::listen(const Watch& watch) {
   for (;;) {
     Reply reply{.kind = {}, .token = 0};
     const ssize_t length = recv(socket_->get(), &reply, sizeof reply, 0);
@@ -119,7 +119,7 @@ std::variant<Reply, Died> AgentProcess::listen(Watchdog& watchdog) {
       return Died{ended.si_code == CLD_EXITED ? Fate::exited : Fate::crashed, ended.si_status};
     }
     if (length == 0) usleep(std::chrono::microseconds{Watchdog::tick}.count());
-    if (const auto fate = watchdog.verdict()) return Died{*fate};
+    if (const auto fate = watch()) return Died{*fate};
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <future>
 #include <optional>
 #include <string>
@@ -28,8 +29,11 @@ class AgentProcess {
 
   void tell(const channel::Command& command);
 
+  // Asked after each tick of silence whether to give up. See Watchdog::verdict.
+  using Watch = std::function<std::optional<properties::Fate>()>;
+
   // The next genuine reply, or else how the watched process or this one has ended.
-  std::variant<channel::Reply, properties::Died> listen(Watchdog& watchdog);
+  std::variant<channel::Reply, properties::Died> listen(const Watch& watch);
 
   // The beginning of what it wrote to standard error while it started.
   [[nodiscard]] std::string errors() const;

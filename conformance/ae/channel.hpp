@@ -15,12 +15,14 @@
 #include "properties/scenario/scenario.hpp"
 #include "properties/scenario/trace.hpp"
 #include "properties/subjects/dialect.hpp"
+#include "properties/subjects/subject.hpp"
 
 // What passes between ae-conform and its agent inside a subject.
 //
 // The agent takes the place of the subject's `main`. It forks a worker, which runs scenarios until
-// it dies, retires or is told to quit, and then forks another. The trace is written to shared
-// memory, so it survives a crash.
+// it dies, retires or is told to quit, and then forks another. Traces are written to shared
+// memory, so they survive a crash. A worker is given several scenarios at once, since waking a
+// process can cost more than a scenario does.
 //
 // The subject can write to that memory and to the socket, so the judge takes nothing from either
 // that does not bear its seal or its token.
@@ -38,12 +40,18 @@ inline constexpr const char* errors_variable = "AE_CONFORM_ERRORS";
 
 // The agent maps this for reading only, and the judge never reads it.
 struct Request {
+  struct Scenario {
+    std::uint64_t seed;
+    std::size_t first_step;
+    std::size_t step_count;
+  };
+
   EntryPoints entry_points;
   bool wants_stacks;                    // of crashes
   std::optional<std::size_t> abort_at;  // an index in the trace, to learn the stack there
   properties::Dialect dialect;
-  std::uint64_t seed;
-  std::size_t step_count;
+  std::size_t scenario_count;
+  std::array<Scenario, properties::Subject::most_at_once> scenarios;
   std::array<properties::Step, properties::most_steps> steps;
 };
 
@@ -56,10 +64,18 @@ inline std::uint64_t seal_of(const properties::Record& record, std::size_t index
   return XXH3_64bits(&record, sizeof record) + index;
 }
 
+// In place of a seal, it says that no more has been written. Nothing else is likely to look like
+// it.
+inline std::uint64_t end_mark_at(std::size_t index) { return 0xe9d0'f7ac'e5e9'd000 + index; }
+
+// A worker begins no further scenario once it has written this many records.
+inline constexpr std::size_t most_records_before_a_trace = 8192;
+
 struct Results {
   Crash crash;
-  // The trace ends at the first record whose seal is wrong.
-  std::array<SealedRecord, properties::longest_trace + 1> records;
+  std::size_t running;  // which of the request's scenarios
+  // One trace after another. That of a scenario which was run to its end ends with `Leftovers`.
+  std::array<SealedRecord, most_records_before_a_trace + properties::longest_trace + 1> records;
 };
 
 inline constexpr off_t results_offset = off_t{1} << 20U;
@@ -75,7 +91,7 @@ struct Command {
 struct Reply {
   enum class Kind : std::uint8_t {
     worker_started,
-    scenario_done,
+    scenarios_done,
     worker_retires,
     worker_ended,
     cannot_fork
@@ -84,7 +100,7 @@ struct Reply {
   static constexpr std::uint64_t genuine = 0xae5e'a1ed'0c0f'fee5;
 
   Kind kind;
-  int value = 0;  // the worker's process id, the length of the trace, the wait status or errno
+  int value = 0;  // the worker's process id, the wait status or errno
   properties::Dialect declared{};
   std::uint64_t token = genuine;
 };

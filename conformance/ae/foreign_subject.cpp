@@ -8,15 +8,14 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
-#include <cstring>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "conformance/ae/agent_process.hpp"
 #include "conformance/ae/channel.hpp"
+#include "conformance/ae/received_traces.hpp"
 #include "properties/scenario/trace_text.hpp"
-#include "properties/scenario/trace_validation.hpp"
 #include "properties/subjects/probe.hpp"
 
 namespace ae::conformance {
@@ -57,6 +56,7 @@ class Mapped {
   ~Mapped() { munmap(address_, sizeof(T)); }
 
   T* operator->() const { return static_cast<T*>(address_); }
+  T& operator*() const { return *operator->(); }
 
  private:
   void* address_;
@@ -89,36 +89,33 @@ class ForeignSubject final : public Subject {
   [[nodiscard]] std::unique_ptr<Subject> twin() const override { return start_subject(binary_); }
 
   Trace run(const Scenario& scenario, const Dialect& dialect) override {
-    if (observer_.abort_at) request_->abort_at = observer_.abort_at();
-    request_->dialect = dialect;
-    request_->seed = scenario.seed;
-    request_->step_count = scenario.steps.size();
-    std::ranges::copy(scenario.steps, request_->steps.begin());
-    results_->records.front().seal = 0;
-    agent_->tell({Command::Kind::run, worker_});
-    is_fresh_ = false;
+    return run_several({&scenario, 1}, dialect).front();
+  }
 
-    Watchdog watchdog{worker_, limits_for(scenario)};
-    const auto answer = agent_->listen(watchdog);
+  std::vector<Trace> run_several(std::span<const Scenario> scenarios,
+                                 const Dialect& dialect) override {
+    scenarios = post(spoils_traces_ ? scenarios.first(1) : scenarios, dialect);
+    const auto answer = await_traces(scenarios);
     const auto* const reply = std::get_if<Reply>(&answer);
+    const bool was_cut_short = reply == nullptr || reply->kind == Reply::Kind::worker_ended;
+    const bool is_sound = received_.read(*results_, scenarios.size(), was_cut_short);
     if (reply == nullptr) {
-      read_trace();
-      end_trace_with(std::get<Died>(answer));
+      received_.end_last_with(std::get<Died>(answer));
       start();
-    } else if (reply->kind == Reply::Kind::worker_ended) {
-      read_trace();
-      end_trace_with(death_from(reply->value));
+    } else if (was_cut_short) {
+      received_.end_last_with(death_from(reply->value));
       const Crash crash = std::exchange(results_->crash, {});
       excuse_missing_symbol(crash, binary_);
       if (observer_.on_death) observer_.on_death(crash);
       await_next_worker();
     } else {
-      const bool is_whole = read_trace() == reply->value;
-      if (!is_whole) end_trace_with({Fate::overwrote_the_trace});
+      if (!is_sound) received_.end_last_with({Fate::overwrote_the_trace});
       if (reply->kind == Reply::Kind::worker_retires) await_next_worker();
-      if (!is_whole) refresh();
+      if (!is_sound) refresh();
     }
-    return trace_;
+    if (is_sound || scenarios.size() == 1) return received_.traces();
+    spoils_traces_ = true;
+    return run_several(scenarios, dialect);
   }
 
   void refresh() override {
@@ -128,6 +125,39 @@ class ForeignSubject final : public Subject {
   }
 
  private:
+  // Gives the worker as many as fit in a request, and returns those.
+  std::span<const Scenario> post(std::span<const Scenario> scenarios, const Dialect& dialect) {
+    std::size_t count = 0;
+    for (std::size_t steps = 0; const Scenario& scenario : scenarios) {
+      if (count == most_at_once || steps + scenario.steps.size() > most_steps) break;
+      request_->scenarios[count++] = {scenario.seed, steps, scenario.steps.size()};
+      std::ranges::copy(scenario.steps, std::span{request_->steps}.subspan(steps).begin());
+      steps += scenario.steps.size();
+    }
+    request_->scenario_count = count;
+    request_->dialect = dialect;
+    if (observer_.abort_at) request_->abort_at = observer_.abort_at();
+    results_->running = 0;
+    results_->records.front().seal = channel::end_mark_at(0);
+    agent_->tell({Command::Kind::run, worker_});
+    is_fresh_ = false;
+    return scenarios.first(count);
+  }
+
+  // Each scenario has its own time limits.
+  std::variant<Reply, Died> await_traces(std::span<const Scenario> scenarios) {
+    std::size_t watched = 0;
+    Watchdog watchdog{worker_, limits_for(scenarios.front())};
+    return agent_->listen([&] {
+      if (const std::size_t running = results_->running;
+          running > watched && running < scenarios.size()) {
+        watched = running;
+        watchdog = {worker_, limits_for(scenarios[watched])};
+      }
+      return watchdog.verdict();
+    });
+  }
+
   // From nothing: whatever is left of an earlier start is ended.
   void start() {
     agent_.reset();
@@ -146,7 +176,7 @@ class ForeignSubject final : public Subject {
   std::optional<Died> await_worker() {
     Watchdog watchdog{agent_->id(), limits_for_starting};
     for (;;) {
-      const auto answer = agent_->listen(watchdog);
+      const auto answer = agent_->listen([&] { return watchdog.verdict(); });
       if (const auto* death = std::get_if<Died>(&answer)) return *death;
       const Reply& reply = std::get<Reply>(answer);
       if (reply.kind == Reply::Kind::cannot_fork) {
@@ -163,36 +193,18 @@ class ForeignSubject final : public Subject {
     }
   }
 
-  // Each record is copied before it is looked at, since a thread of the subject's may still run.
-  std::ptrdiff_t read_trace() {
-    trace_.clear();
-    for (const channel::SealedRecord& shared : std::span{results_->records}.first(longest_trace)) {
-      Record& copy = trace_.emplace_back();
-      std::memcpy(static_cast<void*>(&copy), &shared.record, sizeof copy);
-      if (shared.seal == channel::seal_of(copy, trace_.size() - 1)) continue;
-      trace_.pop_back();
-      break;
-    }
-    trace_.resize(valid_length(trace_));
-    return std::ssize(trace_);
-  }
-
-  // Unless the agent has recorded what it died of.
-  void end_trace_with(Died death) {
-    if (!trace_.empty() && std::holds_alternative<Died>(trace_.back().event)) return;
-    trace_.push_back({trace_.empty() ? Micros{} : trace_.back().at, death});
-  }
-
   Binary binary_;
   Observer observer_;
   RealDescriptor memory_ = shared_file();
   Mapped<channel::Request> request_{memory_, 0};
   Mapped<channel::Results> results_{memory_, channel::results_offset};
   std::optional<AgentProcess> agent_;
-  std::vector<Record> trace_;
+  ReceivedTraces received_;
   Dialect declared_;
   pid_t worker_ = 0;
   bool is_fresh_ = false;
+  // Of several scenarios, any may have spoilt another's trace. So they are then run one at a time.
+  bool spoils_traces_ = false;
 };
 
 }  // namespace

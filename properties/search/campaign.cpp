@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::uint64_t most_lanes = 32;
 constexpr std::uint64_t turns_between_meetings = 800;
+static_assert(turns_between_meetings % Subject::most_at_once == 0);
 constexpr std::uint64_t scenarios_for_a_doubt = 400;
 
 }  // namespace
@@ -21,7 +22,7 @@ Campaign::Campaign(Subject& subject, const Dialect& dialect, Shrinking shrinking
 }
 
 void Campaign::judge(const Scenario& scenario) {
-  lanes_.front().judge(scenario);
+  lanes_.front().judge_first_of({&scenario, 1});
   take_stock();
 }
 
@@ -74,8 +75,14 @@ void Campaign::take_turns(const Plan& plan, const Schedule& schedule, std::uint6
   }
   const auto take_own_turns = [&](Lane& lane, std::size_t number) {
     std::uint64_t& turn = next_turns[number];
+    Series next;  // for this turn and a few after it
     while (turn < end && lane.has_patience() && !has_a_final_failure(plan)) {
-      lane.judge(schedule.scenario(turn, known()), schedule.aim(turn));
+      if (next.empty()) {
+        const std::uint64_t count = Subject::most_at_once - (turn - begin) % Subject::most_at_once;
+        next = schedule.scenarios(turn, std::min(turn + count, end), known());
+      }
+      lane.judge_first_of(next, schedule.aim(turn));
+      next.erase(next.begin());
       if (plan.on_progress) plan.on_progress(team_.failures().size());
       if ((++turn - begin) % turns_between_meetings != 0) continue;
       turn += (lanes_.size() - 1) * turns_between_meetings;
@@ -102,9 +109,10 @@ void Campaign::endure() {
   Lane& enduring = lanes_.front();
   std::uint64_t left = Schedule::longest_warm_up;
   for (const Lane& lane : lanes_) {
-    for (const Scenario& scenario : lane.harmless_scenarios()) {
+    for (std::span rest{lane.harmless_scenarios()}; !rest.empty(); rest = rest.subspan(1)) {
       if (left-- == 0 || !enduring.has_patience()) return;
-      enduring.examine(scenario);
+      enduring.expect(rest);
+      enduring.examine(rest.front());
     }
   }
 }

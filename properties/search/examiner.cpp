@@ -1,5 +1,6 @@
 #include "properties/search/examiner.hpp"
 
+#include <ranges>
 #include <utility>
 
 namespace ae::properties {
@@ -18,13 +19,27 @@ int cost_in_patience(Trace trace) {
 
 }  // namespace
 
-Verdict Examiner::examine(const Scenario& scenario, const ClauseSet& known, Reach& reach) {
-  if (may_be_damaged_ || history_.size() == longest_history) subject_.refresh();
+void Examiner::expect(std::span<const Scenario> scenarios) {
+  if (!unexamined_.empty()) {
+    const Scenario& next = unexamined_.front().scenario;
+    may_be_damaged_ |= next.seed != scenarios.front().seed || next.steps != scenarios.front().steps;
+    if (!may_be_damaged_) return;
+    unexamined_.clear();
+  }
+  if (std::exchange(may_be_damaged_, false) || history_.size() >= longest_history)
+    subject_.refresh();
   if (subject_.is_fresh()) history_.clear();
-  history_.push_back(scenario);
-  history_.back().times = 1;
+  const std::vector<Trace> traces = subject_.run_several(scenarios, dialect_);
+  for (const auto& [scenario, trace] : std::views::zip(scenarios, traces)) {
+    unexamined_.push_back({{scenario.seed, scenario.steps}, trace});
+  }
+}
 
-  latest_ = subject_.run(scenario, dialect_);
+Verdict Examiner::examine(const Scenario& scenario, const ClauseSet& known, Reach& reach) {
+  expect({&scenario, 1});
+  history_.push_back(std::move(unexamined_.front().scenario));
+  latest_ = unexamined_.front().trace;
+  unexamined_.pop_front();
   patience_used_ += cost_in_patience(latest_);
   return check_latest(known, reach);
 }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <deque>
+#include <span>
+
 #include "properties/checker/checker.hpp"
 #include "properties/subjects/subject.hpp"
 
@@ -15,6 +18,9 @@ class Examiner {
 
   Examiner(Subject& subject, const Dialect& dialect) : subject_(subject), dialect_(dialect) {}
 
+  // Says which scenarios are likely to be examined next, so that they can be run together. If
+  // another is examined in place of one that has been run, it gets a fresh process.
+  void expect(std::span<const Scenario> scenarios);
   Verdict examine(const Scenario& scenario, const ClauseSet& known, Reach& reach);
   // Checks the latest trace again, now that more is known.
   Verdict reconsider(const ClauseSet& known);
@@ -30,11 +36,17 @@ class Examiner {
   void share_patience(int used_by_all) { used_by_others_ = used_by_all - patience_used_; }
 
  private:
+  struct Run {
+    Scenario scenario;
+    Trace trace;
+  };
+
   Verdict check_latest(const ClauseSet& known, Reach& reach);
 
   Subject& subject_;
   Dialect dialect_;
   Series history_;
+  std::deque<Run> unexamined_;
   Trace latest_;
   bool may_be_damaged_ = true;
   int patience_used_ = 0;

@@ -26,15 +26,23 @@ Tally& Tally::operator+=(const Tally& other) {
   return *this;
 }
 
-void Lane::judge(const Scenario& scenario, std::optional<Clause> aim) {
-  const auto start = std::chrono::steady_clock::now();
+void Lane::judge_first_of(std::span<const Scenario> scenarios, std::optional<Clause> aim) {
+  using Clock = std::chrono::steady_clock;
+  const auto before_running = Clock::now();
+  expect(scenarios);
+  const auto start = Clock::now();
+  unshared_time_ += start - before_running;
+  const auto share = unshared_time_ / scenarios.size();
+  unshared_time_ -= share;
+
+  const Scenario& scenario = scenarios.front();
   const int patience_used = examiner_.patience_used();
   ++tally_.scenarios;
   tally_.steps += scenario.steps.size();
   const bool is_harmless = examine_around_known_hazards(scenario);
   const std::uint64_t wanted = std::min(tally_.scenarios / 10, Schedule::longest_warm_up);
   if (is_harmless && harmless_scenarios_.size() < wanted) harmless_scenarios_.push_back(scenario);
-  if (aim) tally_.time[*aim] += std::chrono::steady_clock::now() - start;
+  if (aim) tally_.time[*aim] += share + (Clock::now() - start);
   if (examiner_.patience_used() > patience_used) catch_up();  // since the lanes share it
 }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <span>
 
 #include "properties/search/examiner.hpp"
 #include "properties/search/inquiry.hpp"
@@ -29,8 +30,9 @@ class Lane {
        Shrinking shrinking)
       : number_(number), team_(team), examiner_(subject, dialect), shrinking_(shrinking) {}
 
-  // Counts the scenario, and examines it around known hazards.
-  void judge(const Scenario& scenario, std::optional<Clause> aim = {});
+  // Counts the first scenario, and examines it around known hazards. The others are expected next.
+  void judge_first_of(std::span<const Scenario> scenarios, std::optional<Clause> aim = {});
+  void expect(std::span<const Scenario> scenarios) { examiner_.expect(scenarios); }
   Verdict examine(const Scenario& scenario);
   // Says whether it ran to its end and met no hazard.
   bool examine_around_known_hazards(const Scenario& scenario);
@@ -59,7 +61,8 @@ class Lane {
   Examiner examiner_;
   Shrinking shrinking_;
   Tally tally_;
-  Series harmless_scenarios_;  // some that met no hazard
+  std::chrono::duration<double> unshared_time_{};  // of running scenarios that are yet to be judged
+  Series harmless_scenarios_;                      // some that met no hazard
 };
 
 }  // namespace ae::properties

@@ -37,6 +37,12 @@ ClauseSet Schedule::aimed_at(std::uint64_t times) const {
   return clauses;
 }
 
+Series Schedule::scenarios(std::uint64_t begin, std::uint64_t end, const ClauseSet& known) const {
+  Series series;
+  for (std::uint64_t turn = begin; turn < end; ++turn) series.push_back(scenario(turn, known));
+  return series;
+}
+
 Scenario Schedule::scenario(std::uint64_t turn, const ClauseSet& known) const {
   for (const Family& family : families_) {
     const std::uint64_t share = share_of(family.size());

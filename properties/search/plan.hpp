@@ -43,10 +43,12 @@ class Schedule {
   [[nodiscard]] std::optional<Clause> aim(std::uint64_t turn) const;
   // The clauses that have at least so many turns after the warm-up.
   [[nodiscard]] ClauseSet aimed_at(std::uint64_t times) const;
-  // A generated one keeps clear of the `known` defects.
-  [[nodiscard]] Scenario scenario(std::uint64_t turn, const ClauseSet& known) const;
+  // Those of the turns from `begin` up to `end`. Generated ones keep clear of the `known` defects.
+  [[nodiscard]] Series scenarios(std::uint64_t begin, std::uint64_t end,
+                                 const ClauseSet& known) const;
 
  private:
+  [[nodiscard]] Scenario scenario(std::uint64_t turn, const ClauseSet& known) const;
   [[nodiscard]] std::uint64_t share_of(std::uint64_t scenarios) const;
 
   const Plan& plan_;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 #include <cstdlib>
 
@@ -36,17 +37,26 @@ class SharedTrace final : public Recorder {
  public:
   void append_at_the_end(const Event& event) { append({latest_, event}); }
 
+  void begin_at(std::size_t start) {
+    start_ = start;
+    clear();
+  }
+  [[nodiscard]] std::size_t end() const { return start_ + size(); }
+
  private:
   void store(std::size_t index, const Record& record) override {
-    results->records[index + 1].seal = 0;
-    channel::SealedRecord& stored = results->records[index];
+    const std::size_t place = start_ + index;
+    results->records[place + 1].seal = channel::end_mark_at(place + 1);
+    channel::SealedRecord& stored = results->records[place];
+    std::atomic_signal_fence(std::memory_order_release);  // the worker may be killed at any point
     stored.record = record;
-    stored.seal = channel::seal_of(stored.record, index);
+    stored.seal = channel::seal_of(stored.record, place);
     latest_ = record.at;
     if (index == request->abort_at) std::abort();
     if (index + 1 == longest_trace) _exit(EXIT_FAILURE);  // the subject may never return
   }
 
+  std::size_t start_ = 0;
   Micros latest_{};
 };
 
@@ -104,18 +114,15 @@ class Worker {
  public:
   explicit Worker(const Api& api) : api_(api) {}
 
-  // What a subject sets up once, for the life of the process, is no leak. So a scenario that leaves
-  // anything behind is run again, and what that leaves is what counts. The trace stays that of the
-  // first run, which holds the cause of any harm that shows in the second. Once memory is known to
-  // leak, this would only double the cost of every scenario.
-  void run_scenario() {
-    Leftovers left = run_once(trace);
-    if ((left.bytes > 0 && !leaks_memory_) || left.real_descriptors > 0) {
-      NoTrace unrecorded;
-      left = run_once(unrecorded);
-      leaks_memory_ |= left.bytes > 0;
+  void run_request() {
+    trace.begin_at(0);
+    for (std::size_t index = 0; index < request->scenario_count; ++index) {
+      if (trace.end() > channel::most_records_before_a_trace || (index > 0 && is_worn_out()))
+        return;
+      results->running = index;
+      trace.begin_at(trace.end());
+      run(request->scenarios[index]);
     }
-    trace.append_at_the_end(left);
   }
 
   [[nodiscard]] bool is_worn_out() const {
@@ -124,11 +131,27 @@ class Worker {
   }
 
  private:
-  Leftovers run_once(Recorder& recorder) {
-    const std::span steps = std::span{request->steps}.first(request->step_count);
+  using Scenario = channel::Request::Scenario;
+
+  // What a subject sets up once, for the life of the process, is no leak. So a scenario that leaves
+  // anything behind is run again, and what that leaves is what counts. The trace stays that of the
+  // first run, which holds the cause of any harm that shows in the second. Once memory is known to
+  // leak, this would only double the cost of every scenario.
+  void run(const Scenario& scenario) {
+    Leftovers left = run_once(scenario, trace);
+    if ((left.bytes > 0 && !leaks_memory_) || left.real_descriptors > 0) {
+      NoTrace unrecorded;
+      left = run_once(scenario, unrecorded);
+      leaks_memory_ |= left.bytes > 0;
+    }
+    trace.append_at_the_end(left);
+  }
+
+  Leftovers run_once(const Scenario& scenario, Recorder& recorder) {
+    const auto steps = std::span{request->steps}.subspan(scenario.first_step, scenario.step_count);
     const std::int64_t bytes = heap::live_bytes();
     {
-      AgentWorld world{request->seed, steps};
+      AgentWorld world{scenario.seed, steps};
       sim::divert_libc_calls_to(&world.kernel());
       heap::begin_scenario();
       interpret(steps, api_, request->dialect, world, recorder);
@@ -172,10 +195,9 @@ void work(const Api& api, const Dialect& declared) {
        read(channel::socket_fd, &command, sizeof command) == sizeof command;) {
     if (command.worker != self) continue;
     if (command.kind == channel::Command::Kind::quit) break;
-    worker.run_scenario();
+    worker.run_request();
     const bool retires = worker.is_worn_out();
-    send({retires ? Reply::Kind::worker_retires : Reply::Kind::scenario_done,
-          static_cast<int>(trace.size())});
+    send({retires ? Reply::Kind::worker_retires : Reply::Kind::scenarios_done});
     if (retires) break;
   }
   _exit(EXIT_SUCCESS);
