@@ -1,5 +1,6 @@
 #include "properties/search/examiner.hpp"
 
+#include <algorithm>
 #include <ranges>
 #include <utility>
 
@@ -25,7 +26,11 @@ void Examiner::expect(std::span<const Scenario> scenarios) {
     may_be_damaged_ |= next.seed != scenarios.front().seed || next.steps != scenarios.front().steps;
     if (!may_be_damaged_) return;
     unexamined_.clear();
+    at_once_ = std::max<std::size_t>(at_once_ / 2, 1);
+  } else if (scenarios.size() > at_once_) {
+    at_once_ = std::min(at_once_ + 1, Subject::most_at_once);
   }
+  scenarios = scenarios.first(std::min(scenarios.size(), at_once_));
   if (std::exchange(may_be_damaged_, false) || history_.size() >= longest_history)
     subject_.refresh();
   if (subject_.is_fresh()) history_.clear();

@@ -47,6 +47,7 @@ class Examiner {
   Dialect dialect_;
   Series history_;
   std::deque<Run> unexamined_;
+  std::size_t at_once_ = Subject::most_at_once;  // fewer while runs are going to waste
   Trace latest_;
   bool may_be_damaged_ = true;
   int patience_used_ = 0;

@@ -84,13 +84,13 @@ class Inquiry {
     const std::optional<Sighting> before = best_;
     const Wanted same = [=](const Breach& breach) { return breach.clause == symptom; };
     for (const Clause hazard : hazards.clauses()) {
-      for (std::uint64_t seed = 0; seed < other_scenarios && examiner_.has_patience(); ++seed) {
-        sim::Choices choices{seed};
-        if (!adopt({generate(choices, hazard, ClauseSet::all() - ClauseSet{hazard})}, same))
-          continue;
+      const auto needs_the_hazard = [&](const Scenario& other) {
+        if (!adopt({other}, same)) return false;
         acquit_hazards();
-        if (best_->hazard_clauses().contains(hazard)) return true;
-      }
+        return best_->hazard_clauses().contains(hazard);
+      };
+      const ClauseSet avoid = ClauseSet::all() - ClauseSet{hazard};
+      if (any_other_scenario(hazard, avoid, symptom, needs_the_hazard)) return true;
     }
     best_ = before;
     return false;
@@ -126,17 +126,16 @@ class Inquiry {
   void look_for_a_shorter_scenario() {
     const auto length = [&] { return best_->series.front().steps.size(); };
     if (takes_several_runs(best_->series) || !best_->hazard_clauses().empty()) return;
+    if (length() <= few_steps || !has_time()) return;
     int restarts = 0;
-    for (std::uint64_t seed = 0; seed < other_scenarios && restarts < most_restarts; ++seed) {
-      if (length() <= few_steps || !has_time()) return;
+    const Clause symptom = best_->breach.clause;
+    any_other_scenario(symptom, ClauseSet::all(), symptom, [&](const Scenario& other) {
       const Sighting shortest = *best_;
-      sim::Choices choices{seed};
-      if (!adopt_if_no_less_clear({generate(choices, best_->breach.clause, ClauseSet::all())}))
-        continue;
-      ++restarts;
+      if (!adopt_if_no_less_clear({other})) return false;
       shrink_scenarios();
       if (length() >= shortest.series.front().steps.size()) best_ = shortest;
-    }
+      return ++restarts == most_restarts || length() <= few_steps || !has_time();
+    });
   }
 
   [[nodiscard]] Witness witness(const std::string& first_message) const {
@@ -175,6 +174,23 @@ class Inquiry {
 
  private:
   [[nodiscard]] bool has_time() const { return runs_left_ > 0 && examiner_.has_patience(); }
+
+  // Offers those that show the symptom, until one will do. They are sifted in one process, so it is
+  // for `will_do` to try them in a fresh one.
+  bool any_other_scenario(Clause aim, const ClauseSet& avoid, Clause symptom,
+                          const std::function<bool(const Scenario&)>& will_do) {
+    examiner_.start_afresh();
+    for (std::uint64_t seed = 0; seed < other_scenarios && examiner_.has_patience(); ++seed) {
+      sim::Choices choices{seed};
+      const Scenario other = generate(choices, aim, avoid);
+      Reach unused;
+      const Verdict verdict = examiner_.examine(other, known_, unused);
+      if (!std::ranges::contains(verdict.breaches, symptom, &Breach::clause)) continue;
+      if (will_do(other)) return true;
+      examiner_.start_afresh();
+    }
+    return false;
+  }
 
   void shrink_each() {
     const bool is_long = best_->series.size() > few_scenarios;
