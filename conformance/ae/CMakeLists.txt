@@ -37,8 +37,8 @@ foreach(header sys/event.h port.h)
                  ${PROJECT_BINARY_DIR}/${agent_folder}/include/${header} COPYONLY)
 endforeach()
 
-add_library(ae_conformance STATIC agent_process.cpp assessment.cpp foreign_subject.cpp received_traces.cpp watchdog.cpp
-            binary.cpp command.cpp evidence.cpp scratch_space.cpp target.cpp
+add_library(ae_conformance STATIC agent_process.cpp assessment.cpp foreign_subject.cpp watchdog.cpp
+            binary.cpp command.cpp evidence.cpp received_traces.cpp scratch_space.cpp target.cpp
             inspection/debug_info.cpp inspection/dependencies.cpp inspection/elf_file.cpp
             inspection/function_names.cpp inspection/shapes.cpp
             reproduce/c_program.cpp reproduce/helpers.cpp

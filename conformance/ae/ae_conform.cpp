@@ -155,13 +155,14 @@ ExitStatus check_subject(const SubjectOptions& subject, JudgeOptions& options,
   Plan plan = plan_for(options, more);
   const Candidate candidate = subject.candidate(plan.exhaustive ? "epoll" : "");
   if (plan.exhaustive) plan.scenarios *= candidate.loops.size();
-  Report report = [&] {
+  Assessment assessment = [&] {
     Progress progress{plan.scenarios / options.shards};
     plan.on_progress = [&](std::size_t broken) { progress.count(broken); };
     return assess(candidate, plan);
   }();
-  if (subject.target) add_evidence(report.rows, *subject.target, candidate.loops.front().dialect);
+  if (subject.target) add_evidence(assessment, *subject.target, candidate.loops.front().dialect);
 
+  Report& report = assessment.report;
   const ExitStatus status = options.deliver(report);  // first, so that no mishap below can lose it
   for (const Row& row : report.rows) {
     if (row.outcome != Outcome::broken || save_to.empty()) continue;

@@ -127,7 +127,7 @@ Candidate the_reference(const std::string& poller, const std::string& clock) {
   return candidate;
 }
 
-Report assess(const Candidate& candidate, const Plan& plan) {
+Assessment assess(const Candidate& candidate, const Plan& plan) {
   Report report{.tool = "ae-conform",
                 .spec_version = std::string{spec::version},
                 .subject = candidate.name,
@@ -138,6 +138,7 @@ Report assess(const Candidate& candidate, const Plan& plan) {
                            Outcome::unsupported});
   }
 
+  std::map<std::string, Series> witnesses;
   std::vector<std::future<Findings>> campaigns = start_campaigns(candidate.loops, plan);
   for (std::size_t index = 0; index < campaigns.size(); ++index) {
     const Probed& loop = candidate.loops[index];
@@ -147,6 +148,9 @@ Report assess(const Candidate& candidate, const Plan& plan) {
         candidate.is_the_reference ? fmt::format("with {}, ", as_options(loop.name)) : "";
     for (const Clause clause : all_clauses) {
       add_to(report.rows[clause.index()], clause, loop.dialect, findings, where);
+    }
+    for (const auto& [clause, failure] : findings.failures) {
+      witnesses.emplace(clause.id(), failure.witness.series);
     }
     if (findings.stopped == Stopped::no) continue;
     report.stopped_because = findings.stopped == Stopped::at_a_failure
@@ -162,7 +166,7 @@ Report assess(const Candidate& candidate, const Plan& plan) {
              !std::ranges::contains(plan.aims, row.id, &Clause::id);
     });
   }
-  return report;
+  return {std::move(report), std::move(witnesses)};
 }
 
 }  // namespace ae::conformance

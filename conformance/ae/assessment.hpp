@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -24,8 +25,13 @@ inline Candidate candidate_named(const std::string& name) { return candidate_for
 // Empty names stand for all. With every poller comes libae, judged as a foreign loop is.
 Candidate the_reference(const std::string& poller = {}, const std::string& clock = {});
 
+struct Assessment {
+  Report report;
+  std::map<std::string, properties::Series> witnesses{};  // for each broken clause, by its id
+};
+
 // Gives a verdict for every clause. Generated scenarios are shared among the candidate's loops, and
 // enumerated ones are run on each.
-Report assess(const Candidate& candidate, const properties::Plan& plan);
+Assessment assess(const Candidate& candidate, const properties::Plan& plan);
 
 }  // namespace ae::conformance

@@ -15,9 +15,7 @@
 #include "conformance/ae/inspection/function_names.hpp"
 #include "conformance/report/judge_options.hpp"
 #include "properties/checker/checker.hpp"
-#include "properties/scenario/scenario_text.hpp"
 #include "properties/subjects/probe.hpp"
-#include "sim_poller/text/text_file.hpp"
 
 namespace ae::conformance {
 namespace {
@@ -208,11 +206,9 @@ Binary with_sanitizers(const Target& target) {
 
 }  // namespace
 
-void add_evidence(std::vector<Row>& rows, const Target& target, const Dialect& dialect) {
+void add_evidence(Assessment& assessment, const Target& target, const Dialect& dialect) {
   std::vector<Row*> broken;
-  for (Row& row : rows) {
-    // A long series that would not shrink cannot be read back.
-    if (row.reproducer.size() > sim::largest_text_file) continue;
+  for (Row& row : assessment.report.rows) {
     if (row.outcome == Outcome::broken && row.follows_from.empty()) broken.push_back(&row);
   }
   if (broken.empty()) return;
@@ -221,7 +217,7 @@ void add_evidence(std::vector<Row>& rows, const Target& target, const Dialect& d
   try {
     Rerun plain{target.binary, dialect};
     for (Row* row : broken) {
-      const Series series = parse_series(row->reproducer);
+      const Series& series = assessment.witnesses.at(row->id);
       plain.run(series);
       const std::string stack = plain.stack();
       add(*row, "The stack", stack);
@@ -231,7 +227,7 @@ void add_evidence(std::vector<Row>& rows, const Target& target, const Dialect& d
     if (!target.project || !target.binary.preloads.empty()) return;
     Rerun sanitized{with_sanitizers(target), dialect};
     for (Row* row : broken) {
-      sanitized.run(parse_series(row->reproducer));
+      sanitized.run(assessment.witnesses.at(row->id));
       const std::string report = sanitized.errors();
       if (report.contains("Sanitizer") || report.contains("runtime error")) {
         add(*row, "Under ASan and UBSan", report);

@@ -1,4 +1,4 @@
-ae_test(scenario_test SOURCES scenario_test.cpp team_test.cpp LIBRARIES ae_properties)
+ae_test(scenario_test SOURCES examiner_test.cpp scenario_test.cpp team_test.cpp LIBRARIES ae_properties)
 
 add_executable(print_traces print_traces.cpp)
 set_target_properties(print_traces PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 AE_CONFORM, CC = sys.argv[1:3]
 FORK = Path(__file__).parents[2] / "examples/fork/ae.c"
+HEADERS = "#include <stdio.h>\n#include <string.h>\n#include <unistd.h>\n"
 
 
 class SubtleFaults(unittest.TestCase):
@@ -20,7 +21,7 @@ class SubtleFaults(unittest.TestCase):
     def check(self, text, replacement):
         source = FORK.read_text()
         self.assertEqual(source.count(text), 1)
-        (self.folder / "ae.c").write_text("#include <unistd.h>\n" + source.replace(text, replacement))
+        (self.folder / "ae.c").write_text(HEADERS + source.replace(text, replacement))
         subprocess.run([CC, "-w", "-shared", "-fPIC", "ae.c", "-o", "ae.so"], cwd=self.folder, check=True)
         return subprocess.run([AE_CONFORM, "check", "./ae.so", "--scenarios", "8000", "--json", "report"],
                               cwd=self.folder, capture_output=True, text=True, check=False)
@@ -55,6 +56,22 @@ class SubtleFaults(unittest.TestCase):
         (found, *_) = [clause for clause in json.loads((self.folder / "report").read_text())["clauses"]
                        if clause["outcome"] == "broken"]
         self.assertLessEqual(len(found["reproducer"].splitlines()), 5)
+
+    def test_wiping_the_traces_is_blamed_on_the_scenario_that_does_it(self):
+        wipe = """if (milliseconds == 999) {
+          char line[400], *start, mode[5];
+          void* maps = fopen("/proc/self/maps", "r");
+          while (fgets(line, sizeof line, maps))
+            if (sscanf(line, "%p-%*p %4s", &start, mode) == 2 && !strcmp(mode, "rw-s")) memset(start, 0, 1 << 16);
+          fclose(maps);
+        }"""
+        allocation = "Timer* timer = malloc(sizeof *timer);"
+        for then in "", "if (milliseconds == 999) abort();":
+            self.assertEqual(self.broken_musts(allocation, wipe + then + allocation), {"CALL-1"})
+            (found,) = [clause for clause in json.loads((self.folder / "report").read_text())["clauses"]
+                        if clause["id"] == "CALL-1"]
+            self.assertRegex(found["reproducer"], r"\b999ms")
+            self.assertLessEqual(len(found["reproducer"].splitlines()), 5)
 
     def test_a_loop_may_have_no_name(self):
         self.assertIn('backend "unnamed"', self.check('"select"; }', "NULL; }").stdout)
