@@ -58,20 +58,19 @@ class SubtleFaults(unittest.TestCase):
         self.assertLessEqual(len(found["reproducer"].splitlines()), 5)
 
     def test_wiping_the_traces_is_blamed_on_the_scenario_that_does_it(self):
-        wipe = """if (milliseconds == 999) {
-          char line[400], *start, mode[5];
+        wipe = """char line[400], *start, mode[5];
           void* maps = fopen("/proc/self/maps", "r");
           while (fgets(line, sizeof line, maps))
             if (sscanf(line, "%p-%*p %4s", &start, mode) == 2 && !strcmp(mode, "rw-s")) memset(start, 0, 1 << 16);
-          fclose(maps);
-        }"""
+          fclose(maps);"""
         allocation = "Timer* timer = malloc(sizeof *timer);"
-        for then in "", "if (milliseconds == 999) abort();":
-            self.assertEqual(self.broken_musts(allocation, wipe + then + allocation), {"CALL-1"})
+        for deed in wipe, wipe + "abort();":
+            rarely = f"if (milliseconds == 999 && loop->latest_id == 9) {{ {deed} }}"
+            self.assertEqual(self.broken_musts(allocation, rarely + allocation), {"CALL-1"})
             (found,) = [clause for clause in json.loads((self.folder / "report").read_text())["clauses"]
                         if clause["id"] == "CALL-1"]
             self.assertRegex(found["reproducer"], r"\b999ms")
-            self.assertLessEqual(len(found["reproducer"].splitlines()), 5)
+            self.assertLessEqual(len(found["reproducer"].splitlines()), 14)
 
     def test_a_loop_may_have_no_name(self):
         self.assertIn('backend "unnamed"', self.check('"select"; }', "NULL; }").stdout)
