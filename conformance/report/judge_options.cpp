@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
+#include <system_error>
 #include <fstream>
 #include <limits>
 
@@ -138,7 +139,12 @@ int judge_main(const char* program, ExitStatus (*run)(int, char**), int argc, ch
   try {
     return static_cast<int>(run(argc, argv));
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s: %s\n", program, sim::without_controls(error.what()).c_str());
+    // A thread that cannot start says no more than "Resource temporarily unavailable".
+    const auto* const failed = dynamic_cast<const std::system_error*>(&error);
+    const bool is_at_a_limit =
+        failed != nullptr && failed->code() == std::errc::resource_unavailable_try_again;
+    std::fprintf(stderr, "%s: %s%s\n", program, sim::without_controls(error.what()).c_str(),
+                 is_at_a_limit ? ". No more processes or threads can start; see ulimit -u" : "");
     return static_cast<int>(ExitStatus::could_not_judge);
   }
 }
