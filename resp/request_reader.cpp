@@ -43,18 +43,20 @@ char take_escaped(std::string_view& text) {
 // Appends the quoted text at the front of `line` to `word`. False if the quotes do not balance.
 bool take_quoted(std::string_view& line, std::string& word) {
   const char quote = take(line);
-  while (!line.empty()) {
-    const char byte = take(line);
-    if (byte == quote) return line.empty() || is_space(line.front());
-    if (byte != '\\' || line.empty()) {
-      word += byte;
-    } else if (quote == '"') {
+  const auto is_special = [quote](char byte) { return byte == quote || byte == '\\'; };
+  for (;;) {
+    const std::string_view plain{line.begin(), std::ranges::find_if(line, is_special)};
+    word += plain;
+    line.remove_prefix(plain.size());
+    if (line.empty()) return false;
+    if (take(line) == quote) return line.empty() || is_space(line.front());
+    if (line.empty()) return false;
+    if (quote == '"') {
       word += take_escaped(line);
     } else {
-      word += line.starts_with(quote) ? take(line) : byte;
+      word += line.starts_with(quote) ? take(line) : '\\';
     }
   }
-  return false;
 }
 
 }  // namespace
