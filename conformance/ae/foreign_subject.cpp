@@ -99,6 +99,7 @@ class ForeignSubject final : public Subject {
     const auto* const reply = std::get_if<Reply>(&answer);
     const bool was_cut_short = reply == nullptr || reply->kind == Reply::Kind::worker_ended;
     const bool is_sound = received_.read(*results_, scenarios.size(), was_cut_short);
+    spoils_traces_ |= !is_sound;
     if (reply == nullptr) {
       received_.end_last_with(std::get<Died>(answer));
       start();
@@ -113,9 +114,7 @@ class ForeignSubject final : public Subject {
       if (reply->kind == Reply::Kind::worker_retires) await_next_worker();
       if (!is_sound) refresh();
     }
-    if (is_sound || scenarios.size() == 1) return received_.traces();
-    spoils_traces_ = true;
-    return run_several(scenarios, dialect);
+    return received_.traces();
   }
 
   void refresh() override {
@@ -203,8 +202,7 @@ class ForeignSubject final : public Subject {
   Dialect declared_;
   pid_t worker_ = 0;
   bool is_fresh_ = false;
-  // Of several scenarios, any may have spoilt another's trace. So they are then run one at a time.
-  bool spoils_traces_ = false;
+  bool spoils_traces_ = false;  // so that it gets one scenario at a time, and can spoil no other's
 };
 
 }  // namespace

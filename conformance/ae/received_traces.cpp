@@ -12,18 +12,29 @@ using namespace properties;
 bool ReceivedTraces::read(const channel::Results& results, std::size_t scenarios,
                           bool was_cut_short) {
   const bool reached_the_end = copy_sealed_records(results);
-  const auto ends_a_trace = [](const Record& r) { return std::holds_alternative<Leftovers>(r.event); };
+  if (split_into_sound_traces(scenarios, was_cut_short) && reached_the_end) return true;
+  if (starts_.size() < scenarios) {
+    records_.resize(starts_.back());
+    starts_.resize(scenarios, records_.size());
+  }
+  return false;
+}
+
+bool ReceivedTraces::split_into_sound_traces(std::size_t scenarios, bool was_cut_short) {
+  const auto ends_a_trace = [](const Record& r) {
+    return std::holds_alternative<Leftovers>(r.event);
+  };
   for (starts_.assign(1, 0);;) {
     const Trace rest = last();
     const auto end = std::ranges::find_if(rest, ends_a_trace);
-    const bool is_followed = starts_.size() < scenarios && end != rest.end() &&
-                             (was_cut_short || end + 1 != rest.end());
+    const bool is_followed =
+        starts_.size() < scenarios && end != rest.end() && (was_cut_short || end + 1 != rest.end());
     const Trace trace = is_followed ? Trace{rest.begin(), end + 1} : rest;
     if (const std::size_t sound = valid_length(trace); sound < trace.size()) {
       records_.resize(starts_.back() + sound);
       return false;
     }
-    if (!is_followed) return reached_the_end;
+    if (!is_followed) return true;
     starts_.push_back(starts_.back() + trace.size());
   }
 }

@@ -25,19 +25,28 @@ void Examiner::expect(std::span<const Scenario> scenarios) {
     const Scenario& next = unexamined_.front().scenario;
     may_be_damaged_ |= next.seed != scenarios.front().seed || next.steps != scenarios.front().steps;
     if (!may_be_damaged_) return;
-    unexamined_.clear();
-    at_once_ = std::max<std::size_t>(at_once_ / 2, 1);
-  } else if (scenarios.size() > at_once_) {
+    discard_unexamined();
+  } else if (may_run_ahead_ && scenarios.size() > at_once_) {
     at_once_ = std::min(at_once_ + 1, Subject::most_at_once);
   }
   scenarios = scenarios.first(std::min(scenarios.size(), at_once_));
   if (std::exchange(may_be_damaged_, false) || history_.size() >= longest_history)
     subject_.refresh();
-  if (subject_.is_fresh()) history_.clear();
+  if (subject_.is_fresh()) {
+    history_.clear();
+    is_suspect_ = false;
+  }
   const std::vector<Trace> traces = subject_.run_several(scenarios, dialect_);
   for (const auto& [scenario, trace] : std::views::zip(scenarios, traces)) {
     unexamined_.push_back({{scenario.seed, scenario.steps}, trace});
   }
+}
+
+// If damage makes later scenarios hang, running them ahead only wastes their time limits.
+void Examiner::discard_unexamined() {
+  if (cost_in_patience(unexamined_.back().trace) > 0) may_run_ahead_ = false;
+  at_once_ = may_run_ahead_ ? std::max<std::size_t>(at_once_ / 2, 1) : 1;
+  unexamined_.clear();
 }
 
 Verdict Examiner::examine(const Scenario& scenario, const ClauseSet& known, Reach& reach) {
@@ -46,7 +55,29 @@ Verdict Examiner::examine(const Scenario& scenario, const ClauseSet& known, Reac
   latest_ = unexamined_.front().trace;
   unexamined_.pop_front();
   patience_used_ += cost_in_patience(latest_);
-  return check_latest(known, reach);
+  Verdict verdict = check_latest(known, reach);
+  is_suspect_ |= !verdict.hazards.empty();
+  if (is_watching_ && !is_suspect_) note_if_fatal(verdict);
+  return verdict;
+}
+
+void Examiner::watch_for_a_stray_death(const ClauseSet& known) {
+  while (!may_be_damaged_ && !unexamined_.empty()) {
+    Reach unused;
+    note_if_fatal(examine(Scenario{unexamined_.front().scenario}, known, unused));
+  }
+  is_watching_ = true;
+}
+
+std::optional<Examiner::StrayDeath> Examiner::stop_watching() {
+  is_watching_ = false;
+  return std::exchange(stray_death_, std::nullopt);
+}
+
+void Examiner::note_if_fatal(const Verdict& verdict) {
+  if (stray_death_ || verdict.breaches.empty() || verdict.breaches.back().clause != "CALL-1")
+    return;
+  stray_death_ = {history_, verdict};
 }
 
 Verdict Examiner::reconsider(const ClauseSet& known) {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <span>
+#include <utility>
 
 #include "properties/checker/checker.hpp"
 #include "properties/subjects/subject.hpp"
@@ -25,7 +27,17 @@ class Examiner {
   // Checks the latest trace again, now that more is known.
   Verdict reconsider(const ClauseSet& known);
   void start_afresh() { may_be_damaged_ = true; }
-  void go_on_regardless() { may_be_damaged_ = false; }
+  void go_on_regardless() { is_suspect_ |= std::exchange(may_be_damaged_, false); }
+
+  // A death that came while something else was being looked for.
+  struct StrayDeath {
+    Series history;
+    Verdict verdict;
+  };
+  // Reads what has been run ahead, before that is thrown away, and goes on to watch all later
+  // scenarios that meet no hazard. `stop_watching` gives the first death among them.
+  void watch_for_a_stray_death(const ClauseSet& known);
+  std::optional<StrayDeath> stop_watching();
 
   // Up to the latest scenario, and with it.
   [[nodiscard]] const Series& history() const { return history_; }
@@ -41,6 +53,8 @@ class Examiner {
     Trace trace;
   };
 
+  void discard_unexamined();
+  void note_if_fatal(const Verdict& verdict);
   Verdict check_latest(const ClauseSet& known, Reach& reach);
 
   Subject& subject_;
@@ -48,8 +62,12 @@ class Examiner {
   Series history_;
   std::deque<Run> unexamined_;
   std::size_t at_once_ = Subject::most_at_once;  // fewer while runs are going to waste
+  bool may_run_ahead_ = true;
   Trace latest_;
   bool may_be_damaged_ = true;
+  bool is_suspect_ = false;  // the process has met a hazard, or been kept in spite of damage
+  bool is_watching_ = false;
+  std::optional<StrayDeath> stray_death_;
   int patience_used_ = 0;
   int used_by_others_ = 0;
 };

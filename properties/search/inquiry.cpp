@@ -334,9 +334,8 @@ ClauseSet hazards_before(const Breach& breach, const Verdict& verdict) {
   return clauses;
 }
 
-std::optional<Witness> inquire(Examiner& examiner, const Casebook& casebook, const Verdict& verdict,
-                               const Breach& breach, Shrinking shrinking) {
-  const Series history = examiner.history();
+std::optional<Witness> inquire(Examiner& examiner, const Casebook& casebook, const Series& history,
+                               const Verdict& verdict, const Breach& breach, Shrinking shrinking) {
   Inquiry inquiry{examiner, casebook.known()};
   const bool repeats_alone = inquiry.repeat_alone(history.back(), breach);
   if (!repeats_alone && casebook.has_a_series(breach.clause)) return std::nullopt;

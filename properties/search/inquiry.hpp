@@ -11,7 +11,7 @@ namespace ae::properties {
 enum class Shrinking : std::uint8_t { on, off };
 
 // Finds out by experiment which clause is to blame for a breach that `verdict` holds of the
-// examiner's latest scenario, and reduces it to a witness.
+// last scenario in `history`, and reduces it to a witness.
 //
 // 1. It repeats the breach in a fresh process: alone, or in another scenario with one of its
 //    hazards, or else with what had built up to it.
@@ -21,8 +21,8 @@ enum class Shrinking : std::uint8_t { on, off };
 //
 // A fault that builds up needs only one series, so it gives nothing if the casebook has that
 // already.
-std::optional<Witness> inquire(Examiner& examiner, const Casebook& casebook, const Verdict& verdict,
-                               const Breach& breach, Shrinking shrinking);
+std::optional<Witness> inquire(Examiner& examiner, const Casebook& casebook, const Series& history,
+                               const Verdict& verdict, const Breach& breach, Shrinking shrinking);
 
 // The clauses of the hazards that came before a breach.
 ClauseSet hazards_before(const Breach& breach, const Verdict& verdict);

@@ -73,15 +73,32 @@ Verdict Lane::examine(const Scenario& scenario) {
       continue;
     }
     ++inquiries;
-    std::optional<Witness> witness =
-        inquire(examiner_, team_.casebook(), verdict, *breach, shrinking_);
-    if (!witness) break;
-    witness->found_after = team_.scenarios();
-    meet({.witness = std::move(witness)});
+    const Series history = examiner_.history();
+    examiner_.watch_for_a_stray_death(known());
+    const bool has_a_witness = find_a_witness(history, verdict, *breach);
+    if (const auto death = examiner_.stop_watching()) follow_up(*death);
+    if (!has_a_witness) break;
     Reach unused;
     verdict = examiner_.examine(scenario, known(), unused);
   }
   return verdict;
+}
+
+bool Lane::find_a_witness(const Series& history, const Verdict& verdict, const Breach& breach) {
+  std::optional<Witness> witness =
+      inquire(examiner_, team_.casebook(), history, verdict, breach, shrinking_);
+  if (!witness) return false;
+  witness->found_after = team_.scenarios();
+  meet({.witness = std::move(witness)});
+  return true;
+}
+
+// It may never come again. But what has become known since may account for it.
+void Lane::follow_up(const Examiner::StrayDeath& death) {
+  const Breach& breach = death.verdict.breaches.back();
+  const Suspicion suspicion = suspicion_of(breach, death.verdict);
+  if (!(suspicion.doubts & known()).empty() || !team_.is_worth_an_inquiry(suspicion)) return;
+  if (meet({.claim = suspicion})) find_a_witness(death.history, death.verdict, breach);
 }
 
 // A MUST comes first, since a wasted wake-up may come of it.

@@ -54,6 +54,8 @@ class Lane {
  private:
   [[nodiscard]] const ClauseSet& known() const { return team_.casebook().known(); }
   [[nodiscard]] const Breach* gravest_news(const Verdict& verdict) const;
+  bool find_a_witness(const Series& history, const Verdict& verdict, const Breach& breach);
+  void follow_up(const Examiner::StrayDeath& death);
   bool meet(Team::Report report);
 
   std::size_t number_;
