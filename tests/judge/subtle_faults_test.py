@@ -11,7 +11,7 @@ from pathlib import Path
 
 AE_CONFORM, CC = sys.argv[1:3]
 FORK = Path(__file__).parents[2] / "examples/fork/ae.c"
-HEADERS = "#include <stdio.h>\n#include <string.h>\n#include <unistd.h>\n"
+HEADERS = "#include <stdio.h>\n#include <string.h>\n#include <sys/stat.h>\n#include <unistd.h>\n"
 
 
 class SubtleFaults(unittest.TestCase):
@@ -71,6 +71,8 @@ class SubtleFaults(unittest.TestCase):
                         if clause["id"] == "CALL-1"]
             self.assertRegex(found["reproducer"], r"\b999ms")
             self.assertLessEqual(len(found["reproducer"].splitlines()), 14)
+        once = f'if (loop->latest_id == 20 && mkdir("done", 0700) == 0) {{ {wipe} abort(); }}'
+        self.assertEqual(self.broken_musts(allocation, once + allocation), {"CALL-1"})
 
     def test_a_loop_may_have_no_name(self):
         self.assertIn('backend "unnamed"', self.check('"select"; }', "NULL; }").stdout)
