@@ -5,9 +5,9 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
-#include <system_error>
 #include <fstream>
 #include <limits>
+#include <system_error>
 
 #include "resp/server/decimal_option.hpp"
 #include "sim_poller/text/quoting.hpp"
