@@ -35,7 +35,9 @@ add_library(ae_suite STATIC ${claims} suite/run_suite.cpp suite/scenarios.cpp su
 target_link_libraries(ae_suite PUBLIC ae_properties GTest::gtest rapidcheck)
 # Most of the work of compiling them is RapidCheck's templates, which they share.
 target_compile_options(ae_suite PRIVATE -O0)
-set_target_properties(ae_suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set_target_properties(ae_suite PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endif()
 # A failure names its file as the repository does, wherever that was.
 target_compile_options(ae_suite PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 
