@@ -19,12 +19,13 @@ dictionary_of() {
   esac
 }
 
+# The engine keeps an input for taking an edge more often, too. Some fuzzers would then fill their
+# corpora with long repetitions and long sleeps, which are slow and reach no more edges. And it lets
+# inputs grow only once short ones find nothing new, which for some would take minutes.
 options_of() {
   case $1 in
-    # The engine keeps an input for taking an edge more often, too. These would then fill their
-    # corpora with long repetitions and long sleeps, which are slow and reach no more edges.
-    parser | server_simulated | durability) echo use_counters=0 ;;
-    # It lets inputs grow only once short ones find nothing new, and for these that takes minutes.
+    parser | server_simulated) echo use_counters=0 ;;
+    durability) echo use_counters=0 len_control=0 ;;
     loop | trace_reader) echo len_control=0 ;;
   esac
 }
