@@ -26,8 +26,8 @@ void Examiner::expect(std::span<const Scenario> scenarios) {
     may_be_damaged_ |= next.seed != scenarios.front().seed || next.steps != scenarios.front().steps;
     if (!may_be_damaged_) return;
     discard_unexamined();
-  } else if (may_run_ahead_ && scenarios.size() > at_once_) {
-    at_once_ = std::min(at_once_ + 1, Subject::most_at_once);
+  } else if (scenarios.size() > at_once_) {
+    at_once_ = std::min(at_once_ + 1, most_at_once_);
   }
   scenarios = scenarios.first(std::min(scenarios.size(), at_once_));
   if (std::exchange(may_be_damaged_, false) || history_.size() >= longest_history)
@@ -42,10 +42,14 @@ void Examiner::expect(std::span<const Scenario> scenarios) {
   }
 }
 
+void Examiner::expect_repeats(const Scenario& scenario, std::size_t times) {
+  if (unexamined_.empty()) expect(Series(std::min(times, most_at_once_), scenario));
+}
+
 // If damage makes later scenarios hang, running them ahead only wastes their time limits.
 void Examiner::discard_unexamined() {
-  if (cost_in_patience(unexamined_.back().trace) > 0) may_run_ahead_ = false;
-  at_once_ = may_run_ahead_ ? std::max<std::size_t>(at_once_ / 2, 1) : 1;
+  if (cost_in_patience(unexamined_.back().trace) > 0) most_at_once_ = 1;
+  at_once_ = std::clamp<std::size_t>(at_once_ / 2, 1, most_at_once_);
   unexamined_.clear();
 }
 

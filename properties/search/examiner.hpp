@@ -23,6 +23,7 @@ class Examiner {
   // Says which scenarios are likely to be examined next, so that they can be run together. If
   // another is examined in place of one that has been run, it gets a fresh process.
   void expect(std::span<const Scenario> scenarios);
+  void expect_repeats(const Scenario& scenario, std::size_t times);
   Verdict examine(const Scenario& scenario, const ClauseSet& known, Reach& reach);
   // Checks the latest trace again, now that more is known.
   Verdict reconsider(const ClauseSet& known);
@@ -61,8 +62,8 @@ class Examiner {
   Dialect dialect_;
   Series history_;
   std::deque<Run> unexamined_;
-  std::size_t at_once_ = Subject::most_at_once;  // fewer while runs are going to waste
-  bool may_run_ahead_ = true;
+  std::size_t most_at_once_ = Subject::most_at_once;
+  std::size_t at_once_ = most_at_once_;  // fewer while runs are going to waste
   Trace latest_;
   bool may_be_damaged_ = true;
   bool is_suspect_ = false;  // the process has met a hazard, or been kept in spite of damage

@@ -225,7 +225,8 @@ class Inquiry {
     for (Scenario& scenario : series) {
       hazards.emplace_back();
       for (std::size_t time = 1; time <= scenario.times; ++time, --runs_left_) {
-        if (time % Subject::most_at_once == 2) expect_repeats(scenario, scenario.times + 1 - time);
+        // Most breaches show the first time, and running ahead of that would be wasted.
+        if (time > 1) examiner_.expect_repeats(scenario, scenario.times + 1 - time);
         Reach unused;
         latest_ = examiner_.examine(scenario, known_, unused);
         const auto found = std::ranges::find_if(latest_.breaches, wanted);
@@ -245,10 +246,6 @@ class Inquiry {
       }
     }
     return std::nullopt;
-  }
-
-  void expect_repeats(const Scenario& scenario, std::size_t times) {
-    examiner_.expect(Series(std::min(times, Subject::most_at_once), scenario));
   }
 
   bool adopt(Series series, const Wanted& wanted) {

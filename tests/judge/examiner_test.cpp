@@ -48,6 +48,14 @@ TEST_F(Ahead, ExpectedScenariosAreRunOnceAndEnterTheHistoryWhenExamined) {
   EXPECT_EQ(examiner.history().size(), 4U);
 }
 
+TEST_F(Ahead, RepeatsAreRunTogetherAndNoMoreOftenThanAsked) {
+  for (std::size_t left = Subject::most_at_once + 2; left > 0; --left) {
+    examiner.expect_repeats({7, {}}, left);
+    examine(7);
+  }
+  EXPECT_EQ(subject.log, std::string(Subject::most_at_once, '7') + " 77");
+}
+
 TEST_F(Ahead, AnUnexpectedScenarioDoesNotMeetWhatTheExpectedOnesHaveLeft) {
   examiner.expect(three);
   examine(1);
