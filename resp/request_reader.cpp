@@ -180,6 +180,7 @@ class RequestReader::Scanner {
   }
 
   bool split(std::string_view line) {
+    std::string* unquoted = nullptr;  // all such words of this line, end to end
     while (true) {
       while (!line.empty() && is_space(line.front())) line.remove_prefix(1);
       if (line.empty()) return true;
@@ -188,12 +189,16 @@ class RequestReader::Scanner {
                             })};
       line.remove_prefix(word.size());
       if (!line.empty() && is_quote(line.front())) {
-        std::string& unquoted = batch_->unquoted_.emplace_front(word);
-        if (!take_quoted(line, unquoted)) {
+        if (unquoted == nullptr) {
+          unquoted = &batch_->unquoted_.emplace_front();
+          unquoted->reserve(word.size() + line.size());  // so that they never move
+        }
+        const std::size_t start = unquoted->size();
+        if (!take_quoted(line, unquoted->append(word))) {
           fail(Kind::unbalanced_quotes);
           return false;
         }
-        word = unquoted;
+        word = std::string_view{*unquoted}.substr(start);
       }
       if (word.size() > limits_.bulk_bytes) {
         fail(Kind::invalid_length);

@@ -1,5 +1,6 @@
 #include "conformance/resp/streams.hpp"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -186,23 +187,29 @@ void append_bulk(std::string& request, std::string_view word) {
 
 bool is_printable(char byte) { return byte >= ' ' && byte <= '~'; }
 
-std::string as_inline_word(const std::string& word) {
-  if (!word.empty() && std::ranges::all_of(word, is_printable)) {
-    if (word.find_first_of(" \"'*") == std::string::npos) return word;
-    if (word.find_first_of("\\'") == std::string::npos) return "'" + word + "'";
+void append_escaped(std::string& line, char byte) {
+  constexpr std::string_view escaped = "\n\r\t\b\a\\\"";
+  if (const auto* const at = std::ranges::find(escaped, byte); at != escaped.end()) {
+    line += {'\\', "nrtba\\\""[at - escaped.begin()]};
+  } else if (is_printable(byte)) {
+    line += byte;
+  } else {
+    fmt::format_to(std::back_inserter(line), FMT_COMPILE("\\x{:02x}"),
+                   static_cast<unsigned char>(byte));
   }
-  std::string quoted = "\"";
-  for (const char byte : word) {
-    constexpr std::string_view escaped = "\n\r\t\b\a\\\"";
-    if (const std::size_t at = escaped.find(byte); at != std::string_view::npos) {
-      quoted += {'\\', "nrtba\\\""[at]};
-    } else if (is_printable(byte)) {
-      quoted += byte;
-    } else {
-      quoted += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
-    }
+}
+
+void append_inline_word(std::string& line, std::string_view word) {
+  const bool needs_no_escapes = !word.empty() && std::ranges::all_of(word, is_printable);
+  if (needs_no_escapes && word.find_first_of(" \"'*") == word.npos) {
+    line += word;
+  } else if (needs_no_escapes && word.find_first_of("\\'") == word.npos) {
+    line.append("'").append(word).append("'");
+  } else {
+    line += '"';
+    for (const char byte : word) append_escaped(line, byte);
+    line += '"';
   }
-  return quoted + '"';
 }
 
 }  // namespace
@@ -233,7 +240,10 @@ std::string as_multibulk(const Words& words) {
 
 std::string as_inline(const Words& words) {
   std::string line;
-  for (const std::string& word : words) line += (line.empty() ? "" : " ") + as_inline_word(word);
+  for (const std::string& word : words) {
+    if (!line.empty()) line += ' ';
+    append_inline_word(line, word);
+  }
   return line + "\r\n";
 }
 
