@@ -179,8 +179,9 @@ class ForeignSubject final : public Subject {
       if (const auto* death = std::get_if<Died>(&answer)) return *death;
       const Reply& reply = std::get<Reply>(answer);
       if (reply.kind == Reply::Kind::cannot_fork) {
-        throw CannotJudge(fmt::format("this machine refuses to start another process ({})",
-                                      std::generic_category().message(reply.value)));
+        throw CannotJudge(
+            fmt::format("this machine refuses to start another process ({}): see ulimit -u",
+                        std::generic_category().message(reply.value)));
       }
       if (reply.kind != Reply::Kind::worker_started) continue;
       worker_ = reply.value;

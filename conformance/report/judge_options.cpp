@@ -136,17 +136,19 @@ void write_file(const std::filesystem::path& path, std::string_view contents) {
 }
 
 int judge_main(const char* program, ExitStatus (*run)(int, char**), int argc, char** argv) {
+  std::string complaint;
   try {
     return static_cast<int>(run(argc, argv));
-  } catch (const std::exception& error) {
+  } catch (const std::system_error& error) {
+    complaint = error.what();
     // A thread that cannot start says no more than "Resource temporarily unavailable".
-    const auto* const failed = dynamic_cast<const std::system_error*>(&error);
-    const bool is_at_a_limit =
-        failed != nullptr && failed->code() == std::errc::resource_unavailable_try_again;
-    std::fprintf(stderr, "%s: %s%s\n", program, sim::without_controls(error.what()).c_str(),
-                 is_at_a_limit ? ". No more processes or threads can start; see ulimit -u" : "");
-    return static_cast<int>(ExitStatus::could_not_judge);
+    if (error.code() == std::errc::resource_unavailable_try_again)
+      complaint += ". This machine may refuse to start another process or thread: see ulimit -u";
+  } catch (const std::exception& error) {
+    complaint = error.what();
   }
+  std::fprintf(stderr, "%s: %s\n", program, sim::without_controls(complaint).c_str());
+  return static_cast<int>(ExitStatus::could_not_judge);
 }
 
 }  // namespace ae::conformance

@@ -1,5 +1,6 @@
 ae_test(resp_conform_test SOURCES resp_conform_test.cpp NEEDS ae-server resp-conform)
-ae_test(resp_verdicts_test SOURCES verdicts_test.cpp spec_test.cpp LIBRARIES ae_resp_judge)
+ae_test(resp_verdicts_test SOURCES judge_main_test.cpp spec_test.cpp verdicts_test.cpp
+        LIBRARIES ae_resp_judge)
 
 if(TARGET ae_spawn)
   add_executable(careless_server careless_server.c)
