@@ -48,8 +48,9 @@ if(AE_BUILD_TOOLS AND LINUX)
   if(AE_INSTRUMENT)
     set_property(TARGET ae-conform ae-server resp-conform ae_conformance ae_reports
                  APPEND PROPERTY COMPILE_OPTIONS -O0)
-    set_source_files_properties(conformance/ae/foreign_subject.cpp TARGET_DIRECTORY ae_conformance
-                                PROPERTIES COMPILE_OPTIONS -O1)  # but for this, which reads traces
+    # But for these, which read every trace and every symbol.
+    set_source_files_properties(conformance/ae/received_traces.cpp conformance/ae/inspection/elf_file.cpp
+                                TARGET_DIRECTORY ae_conformance PROPERTIES COMPILE_OPTIONS -O1)
   endif()
 endif()
 
