@@ -24,7 +24,7 @@ wrap() {
 for name in gcc g++ cc c++; do
   wrap "$name" "$prefix/gxx/bin/$name" --sysroot=/ "$runtime"
 done
-# Clang takes that GCC's linker too, which would otherwise miss the libraries that this system's need.
+# Clang takes that GCC's linker too. Without the sysroot, it misses libraries that libdw depends on.
 for name in clang-22 clang++-22; do
   wrap "$name" "/usr/bin/$name" --sysroot=/ --start-no-unused-arguments "$runtime" \
     --gcc-install-dir="$(dirname "$("$prefix/gxx/bin/gcc" -print-libgcc-file-name)")" \

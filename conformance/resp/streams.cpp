@@ -189,7 +189,7 @@ bool is_printable(char byte) { return byte >= ' ' && byte <= '~'; }
 
 void append_escaped(std::string& line, char byte) {
   constexpr std::string_view escaped = "\n\r\t\b\a\\\"";
-  if (const auto* const at = std::ranges::find(escaped, byte); at != escaped.end()) {
+  if (const auto at = std::ranges::find(escaped, byte); at != escaped.end()) {
     line += {'\\', "nrtba\\\""[at - escaped.begin()]};
   } else if (is_printable(byte)) {
     line += byte;
@@ -200,10 +200,10 @@ void append_escaped(std::string& line, char byte) {
 }
 
 void append_inline_word(std::string& line, std::string_view word) {
-  const bool needs_no_escapes = !word.empty() && std::ranges::all_of(word, is_printable);
-  if (needs_no_escapes && word.find_first_of(" \"'*") == word.npos) {
+  const bool is_plain_text = !word.empty() && std::ranges::all_of(word, is_printable);
+  if (is_plain_text && word.find_first_of(" \"'*") == word.npos) {
     line += word;
-  } else if (needs_no_escapes && word.find_first_of("\\'") == word.npos) {
+  } else if (is_plain_text && word.find_first_of("\\'") == word.npos) {
     line.append("'").append(word).append("'");
   } else {
     line += '"';
